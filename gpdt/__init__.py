@@ -1,0 +1,27 @@
+"""Small, readable decision trees, evolved by genetic programming."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each public name and its module. They load on first use, so that a fit does not pay for matplotlib.
+_HOMES = {
+    "Dataset": "data.dataset",
+    "Tree": "trees.tree",
+}
+_MODULES = ["margin", "operators", "pruning"]
+
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"gpdt.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return import_module(f"gpdt.{name}")
+    raise AttributeError(f"module 'gpdt' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

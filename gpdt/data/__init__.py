@@ -1,0 +1,1 @@
+"""From the user's table to the finite, scaled arrays that every learner sees."""

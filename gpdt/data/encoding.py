@@ -1,0 +1,173 @@
+"""Columns with gaps and categories become numeric features, still in the user's units."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpdt.data.inputs import Table, as_numbers
+
+MAX_INDICATORS = 100  # of one column; its other categories count as rare
+RARE_SHARE = 0.002
+
+Category = str | int | float | bool
+
+
+class Column(NamedTuple):
+    name: str
+    median: float | None  # what a gap becomes; None in a categorical column
+    categories: tuple[Category, ...] = ()  # those that have an indicator, the most frequent first
+    has_gaps: bool = False
+    has_rare: bool = False
+
+
+class Feature(NamedTuple):
+    """A column's number, or a 0/1 indicator: of a category, of any other (rare or unseen), or of a gap."""
+
+    column: int
+    kind: Literal["number", "category", "other", "missing"]
+    category: Category | None = None
+
+
+@dataclass(frozen=True)
+class Encoder:
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def fit(cls, table: Table, weights: np.ndarray, categorical: Iterable[str | int] | None) -> Encoder:
+        is_frame = isinstance(table, pd.DataFrame)
+        keys = list(table.columns) if isinstance(table, pd.DataFrame) else range(table.shape[1])
+        names = [str(key) if is_frame and isinstance(key, str) else f"x{key}" for key in keys]
+        if repeated := [name for name, count in pd.Series(names).value_counts().items() if count > 1]:
+            raise ValueError(f"X has more than one column named {repeated[0]!r}.")
+        declared = _positions(categorical, names)
+        columns = []
+        for index, name in enumerate(names):
+            values = _column(table, index)
+            describe = (
+                _categorical_column if index in declared or _holds_categories(values) else _number_column
+            )
+            columns.append(describe(name, values, weights))
+        return cls(tuple(columns))
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        """The indicators of gaps come last, so in a table of numbers feature j is column j."""
+        features = []
+        for index, column in enumerate(self.columns):
+            if column.median is not None:
+                features.append(Feature(index, "number"))
+            features += [Feature(index, "category", category) for category in column.categories]
+            if column.has_rare or (column.median is None and not column.categories):
+                features.append(Feature(index, "other"))
+        gaps = [Feature(index, "missing") for index, column in enumerate(self.columns) if column.has_gaps]
+        return (*features, *gaps)
+
+    def transform(self, table: Table, wanted: Iterable[int] | None = None) -> np.ndarray:
+        """The features of each row. Those that are not `wanted` may hold anything."""
+        if table.shape[1] != len(self.columns):
+            raise ValueError(f"X has {table.shape[1]} columns, but the fit saw {len(self.columns)}.")
+        if self._is_encoded(table):
+            return np.asarray(table)
+        places: list[list[int]] = [[] for _ in self.columns]
+        for place in range(len(self.features)) if wanted is None else wanted:
+            places[self.features[place].column].append(place)
+        encoded = np.zeros((len(table), len(self.features)), order="F")
+        for index, column in enumerate(self.columns):
+            if column.median is not None:
+                numbers = as_numbers(_column(table, index), column.name)
+                gaps = np.isnan(numbers)
+                for place in places[index]:
+                    is_number = self.features[place].kind == "number"
+                    encoded[:, place] = np.where(gaps, column.median, numbers) if is_number else gaps
+            elif places[index]:
+                codes, found = _factorize(_column(table, index))
+                for place in places[index]:
+                    # A gap's code is -1, so it reads the last entry.
+                    answers = [_indicates(self.features[place], column, value) for value in [*found, None]]
+                    encoded[:, place] = np.array(answers)[codes]
+        return encoded
+
+    def _is_encoded(self, table: Table) -> bool:
+        """Whether the table is its own encoding, which saves copying a large one."""
+        is_plain = all(column.median is not None and not column.has_gaps for column in self.columns)
+        dtypes = set(table.dtypes) if isinstance(table, pd.DataFrame) else {table.dtype}
+        return is_plain and dtypes == {np.dtype(np.float64)} and bool(np.isfinite(np.asarray(table)).all())
+
+
+def _column(table: Table, index: int) -> pd.Series:
+    if isinstance(table, pd.DataFrame):
+        return table.iloc[:, index]
+    return pd.Series(np.ascontiguousarray(table[:, index]), copy=False)
+
+
+def _positions(categorical: Iterable[str | int] | None, names: list[str]) -> set[int]:
+    keys: list[Any] = [] if categorical is None else np.ravel(np.array(categorical, object)).tolist()
+    for key in keys:
+        if isinstance(key, bool) or (key not in names and key not in range(len(names))):
+            raise ValueError(f"categorical lists {key!r}, which is neither a column's name nor its position.")
+    return {names.index(key) if isinstance(key, str) else int(key) for key in keys}
+
+
+def _holds_categories(values: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(values) in ("string", "bytes", "boolean", "categorical")
+
+
+def _number_column(name: str, values: pd.Series, weights: np.ndarray) -> Column:
+    numbers = as_numbers(values, name)
+    gaps = np.isnan(numbers)
+    known = ~gaps & (weights > 0)
+    median = _weighted_median(numbers[known], weights[known]) if known.any() else 0.0
+    return Column(name, median, has_gaps=bool(weights[gaps].any()))
+
+
+def _weighted_median(numbers: np.ndarray, weights: np.ndarray) -> float:
+    """The median of the numbers, each repeated as often as its weight says."""
+    if weights.min() == weights.max():  # the common case needs no sort of a million rows
+        middle = [(len(numbers) - 1) // 2, len(numbers) // 2]
+        parted = np.partition(numbers, middle[1])
+        lower, upper = parted[: middle[0] + 1].max(), parted[middle[1]]
+    else:
+        order = np.argsort(numbers)
+        totals = np.cumsum(weights[order])
+        lower = numbers[order[np.searchsorted(totals, totals[-1] / 2, "left")]]
+        upper = numbers[order[np.searchsorted(totals, totals[-1] / 2, "right")]]
+    return float(lower / 2 + upper / 2)
+
+
+def _categorical_column(name: str, values: pd.Series, weights: np.ndarray) -> Column:
+    codes, found = _factorize(values)
+    gap_weight, *totals = np.bincount(codes + 1, weights, len(found) + 1)
+    seen = [(total, value) for total, value in zip(totals, found, strict=True) if total > 0]
+    seen.sort(key=lambda entry: (-entry[0], repr(entry[1])))
+    least = RARE_SHARE * weights.sum()
+    common = tuple(value for total, value in seen[:MAX_INDICATORS] if total >= least)
+    if len(seen) == 2 and not gap_weight:  # one indicator tells two categories apart
+        return Column(name, None, (seen[0][1],))
+    return Column(name, None, common, has_gaps=bool(gap_weight), has_rare=len(common) < len(seen))
+
+
+def _factorize(values: pd.Series) -> tuple[np.ndarray, list[Category]]:
+    """Each row's code, and the categories as plain values that any export can write."""
+    codes, found = pd.factorize(values)
+    return codes, [_plain(value) for value in found]
+
+
+def _plain(value: Any) -> Category:
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and value.is_integer():  # a gap turns a column of integers into floats
+        return int(value)
+    return value if isinstance(value, Category) else str(value)
+
+
+def _indicates(feature: Feature, column: Column, value: Category | None) -> bool:
+    if value is None:
+        return feature.kind == "missing"
+    if feature.kind == "other":
+        return value not in column.categories
+    return feature.kind == "category" and value == feature.category

@@ -1,0 +1,78 @@
+"""Checks of the user's X, y and weights, with errors that name the column or the row."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, column_or_1d
+
+MAX_COLUMNS = 100_000
+MAX_CLASSES = 1_000
+
+Table = pd.DataFrame | np.ndarray
+
+
+def as_table(X: Any) -> Table:
+    """A DataFrame as it is, and anything else as an array of two dimensions."""
+    if not isinstance(X, pd.DataFrame):
+        table = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+        # NumPy turns rows that mix text and numbers into text alone.
+        X = np.array(X, dtype=object) if table.dtype.kind == "U" else table
+    if 0 in X.shape:
+        raise ValueError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
+    if X.shape[1] > MAX_COLUMNS:
+        raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
+    return X
+
+
+def as_numbers(values: pd.Series, name: str) -> np.ndarray:
+    """A column as float64, with NaN for its gaps."""
+    if values.dtype.kind in "mMc":
+        raise ValueError(f"Column {name!r} holds {values.dtype} values. Turn them into numbers, or drop it.")
+    try:
+        numbers = values.to_numpy(np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        row = np.argmax(pd.to_numeric(values.astype(str), errors="coerce").isna() & values.notna())
+        raise type(error)(
+            f"Column {name!r} should hold numbers, but row {row} has {values.iloc[row]!r} ({error})."
+            " Correct it, or declare the column categorical."
+        ) from None
+    if (infinite := np.isinf(numbers)).any():
+        raise ValueError(f"Column {name!r} holds infinity in row {infinite.argmax()}. Use NaN for a gap.")
+    return numbers
+
+
+def as_labels(y: Any, n_rows: int) -> np.ndarray:
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    labels = np.asarray(y)
+    labels = column_or_1d(labels, warn=True) if labels.ndim != 1 else labels
+    if len(labels) != n_rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(labels)}.")
+    # In a list of words NumPy turns NaN into the word "nan".
+    if (gaps := pd.isna(np.ravel(np.array(y, object)) if isinstance(y, list) else labels)).any():
+        raise ValueError(f"y has no label (NaN) in row {gaps.argmax()}. Leave such rows out.")
+    if pd.api.types.infer_dtype(labels) in ("floating", "mixed-integer-float"):
+        numbers = labels.astype(np.float64)
+        if (odd := np.isinf(numbers) | (numbers != np.round(numbers))).any():
+            raise ValueError(
+                f"Unknown label type: continuous. y has {numbers[odd][0]} in row {odd.argmax()},"
+                " and a classifier needs classes."
+            )
+    return labels
+
+
+def as_frequencies(sample_weight: Any, n_rows: int) -> np.ndarray:
+    """The weights, scaled up if they total less than the number of rows that have any."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.array(sample_weight, np.float64)
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    if (bad := ~((weights >= 0) & (weights < 1e100))).any():
+        raise ValueError(f"sample_weight has {weights[bad][0]} in row {bad.argmax()}; it must be 0 to 1e100.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero, which leaves no row to learn from.")
+    total, n_weighted = weights.sum(), np.count_nonzero(weights)
+    return weights / total * n_weighted if total < n_weighted else weights

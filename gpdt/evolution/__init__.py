@@ -1,0 +1,1 @@
+"""Genetic programming of trees: the grammar, the kernels, the toolbox and the loop."""
