@@ -7,8 +7,11 @@ __version__ = "0.1.0"
 
 # Each public name and its module. They load on first use, so that a fit does not pay for matplotlib.
 _HOMES = {
+    "C45Classifier": "estimators.c45",
     "Dataset": "data.dataset",
+    "PrunedTreeClassifier": "estimators.pruned",
     "Tree": "trees.tree",
+    "read_table": "tables.read",
 }
 _MODULES = ["margin", "operators", "pruning"]
 

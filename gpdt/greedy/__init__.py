@@ -1,0 +1,1 @@
+"""Axis-parallel trees grown from the top, one best split at a time."""
