@@ -1,0 +1,64 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5, (12) or 12- for a negative, with a unit or without."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import pandas as pd
+
+GAPS = {"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "<null>", "#n/a", "\\n"}
+# Among words these could be categories; among numbers they can only be gaps.
+NUMBER_GAPS = GAPS | {"none", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+
+CURRENCY = "[$€£¥₹]"
+UNIT = f"{CURRENCY}| ?%$| ?°[CF]?$| [A-Za-zµμ][A-Za-z/]{{0,5}}$|(?:kg|mg|km|cm|mm|ml)$"
+THOUSANDS = {".": "[, '’]", ",": "[. '’]"}
+
+
+def is_gap(cells: pd.Series, spellings: set[str] = GAPS) -> pd.Series:
+    return cells.isna() | cells.str.lower().isin(spellings)
+
+
+def to_numbers(cells: pd.Series, decimal: str) -> pd.Series:
+    """Each cell as a float, or NaN where it is no number with this decimal mark."""
+    if decimal == ".":
+        with suppress(ValueError):  # most columns need no more than this
+            return _floats(cells.mask(cells == ""))
+    cells = cells.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
+    cells = cells.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace("^(.+)-$", r"-\1", regex=True)
+    group, mark = THOUSANDS[decimal], f"[{decimal}]"
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
+    valid = cells.str.fullmatch(
+        f"[+-]?(?:(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", case=False
+    )
+    return _floats(cells.where(valid).str.replace(group, "", regex=True).str.replace(",", "."))
+
+
+def without_unit(cells: pd.Series) -> tuple[pd.Series, str]:
+    """The cells less the unit that most of them carry, and that unit ('' if there is none)."""
+    sample = cells[cells != ""].head(100).str.replace("[\u00a0\u202f]", " ", regex=True)
+    units = sample[sample.str.contains("[0-9]")].str.extract(f"({UNIT})")[0].str.strip().value_counts()
+    if units.empty or 2 * units.iloc[0] <= len(sample):
+        return cells, ""
+    return cells.str.replace(units.index[0], "", n=1).str.strip(), units.index[0]
+
+
+def looks_like_number(cells: pd.Series) -> pd.Series:
+    """A loose test, for telling a header from data before the spelling of numbers is known."""
+    return cells.str.fullmatch(
+        f"[(+−-]?{CURRENCY}?[.,]?[0-9][0-9.,' \u00a0\u202f]*(?:[eE][+-]?[0-9]+)?[)%-]?"
+    )
+
+
+def decimal_mark(cells: pd.DataFrame) -> str | None:
+    """The decimal mark, if some numbers in the first rows can be read in one way only and they all agree."""
+    sample = pd.Series(cells.head(200).to_numpy().ravel(), dtype="str").str.strip()
+    sample = sample[sample.str.fullmatch("-?[0-9.,]*[.,][0-9]+")]
+    point, comma = to_numbers(sample, ".").notna(), to_numbers(sample, ",").notna()
+    marks = [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
+    return marks[0] if len(marks) == 1 else None
+
+
+def _floats(cells: pd.Series) -> pd.Series:
+    # Arrow's parser is exact, which pandas.to_numeric is not.
+    return cells.astype("double[pyarrow]").astype(float)

@@ -1,0 +1,223 @@
+"""read_table gives the clean file's result for a file as people save it, or names the cause."""
+
+import gzip
+from datetime import date
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+from gpdt import read_table
+
+CLEAN = """town,price,rooms,sold
+Zürich,1234.5,3,yes
+Genève,17.25,2,no
+Zürich,,4,yes
+Köln,-3.5,1,no
+Köln,2500.75,5,no
+"""
+EXPECTED = pd.DataFrame(
+    {
+        "town": ["Zürich", "Genève", "Zürich", "Köln", "Köln"],
+        "price": [1234.5, 17.25, np.nan, -3.5, 2500.75],
+        "rooms": [3, 2, 4, 1, 5],
+        "sold": ["yes", "no", "yes", "no", "no"],
+    }
+)
+HEADER, BODY = CLEAN.split("\n", 1)
+CONTINENTAL = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, **options)
+
+    return write_and_read
+
+
+SAME = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "aligned spaces": CLEAN.replace(",,", ",?,").replace(",", "   ").replace("\n", " \n "),
+    "decimal commas": CONTINENTAL,
+    "thousands points": CONTINENTAL.replace("1234", "1.234").replace("2500", "2.500"),
+    "thousands spaces": CONTINENTAL.replace("1234", "1\u00a0234"),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "accountant's minus": CLEAN.replace("-3.5", "(3.5)"),
+    "typographic minus": CLEAN.replace("-3.5", "−3.5"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "separate accents": CLEAN.replace("ü", "u\u0308", 1),
+    "NUL": CLEAN.replace("Köln", "Köln\0"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "title": "Sales, by town\n\n" + CLEAN,
+    "padded title": "Sales,,,\n,,,\n" + CLEAN,
+    "export details": "Exported,2024-01-05,by me\nRows,5\n\n" + CLEAN,
+    "group names": "where,what,what,outcome\n" + CLEAN,
+    "Excel's hint": "sep=;\n" + CONTINENTAL,
+    "empty rows": CLEAN.replace("no\n", "no\n\n  \n,,,\n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "spaces around cells": CLEAN.replace(",", " , ").replace("Köln", '"Köln"'),
+    "repeated header": CLEAN.replace("Köln,-", HEADER + "\nKöln,-"),
+    **{
+        f"gap as {gap}": CLEAN.replace(",,", f",{gap},") for gap in ("?", "NA", "n/a", "NULL", "-", "#DIV/0!")
+    },
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", SAME)
+def test_same_as_the_clean_file(read, name):
+    assert_frame_equal(read(SAME[name]), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "Total,3749,15,\n", "line 7 .*footer"),
+        (CLEAN + "Source: the land registry\n", "line 7 .*footer"),
+        (f"{HEADER}\n,EUR,count,\n{BODY}", "line 2 .*units"),
+        (CLEAN.replace("1,no", "1,NO"), "'NO' is read as 'no'"),
+        (CLEAN.replace(".5,", ".5 €,").replace("5,2", "5 €,2").replace("75,", "75 €,"), "numbers in '€'"),
+    ],
+)
+def test_what_is_skipped_or_respelt_is_said(read, content, message):
+    with pytest.warns(UserWarning, match=message):
+        assert_frame_equal(read(content), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "it is empty"),
+        (HEADER, "no rows"),
+        (CLEAN.replace("17.25", "lots"), "line 3, column 'price': 'lots' is not a number"),
+        (CLEAN.replace("17.25", '"17,25"'), "line 3, column 'price'"),
+        (CLEAN.replace("17.25", "17,25"), "line 3 has 5 cells where the table has 4"),
+        (CLEAN.replace("17.25,", ""), "line 3 has 3 cells"),
+        (CLEAN.replace("2,no", '2,"no'), "line 3 .*quotes"),
+        (CLEAN + BODY * 50 + "Köln,1,2,no,extra", "line 257 has 5 cells"),
+        ("a;b\n1.234;x\n2.500;y\n", "line 2, column 'a'.*decimal"),
+        ("a\tb\n1,234\tx\n2,500\ty\n", "line 2, column 'a'.*decimal"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not UTF-8"),
+        (b"PK\x03\x04 cut short", "workbook"),
+        (b"PAR1\x15 cut short", "Parquet"),
+        (gzip.compress(CLEAN.encode())[:-9], "unpacked"),
+        ("1," * 20_000 + "1\n", "limit is 20,000"),
+        ("@relation r\n@attribute a {x,y}\n@data\nz\n", "z not found .* line 4"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_refusal_names_the_file_and_the_cause(read, content, message):
+    with pytest.raises(ValueError, match=f"table.csv: .*{message}"):
+        read(content)
+
+
+def test_options_settle_what_the_file_leaves_open(read):
+    assert read("a;b\n1.234;x\n2.500;y\n", decimal=",")["a"].tolist() == [1234, 2500]
+    assert read("a;b\n1.234;x\n2.500;y\n", decimal=".")["a"].tolist() == [1.234, 2.5]
+    assert read("a;b\n1.234;0,5\n2.500;1,5\n")["a"].tolist() == [1234, 2500]
+    assert read("имя,n\nИван,1\n".encode("cp1251"), encoding="cp1251")["имя"].tolist() == ["Иван"]
+    assert list(read("7,3\n1,2\n", header=True)) == ["7", "3"]
+    assert len(read("a,b\nc,d\n", header=False)) == 2
+    codes = read("zip,grade,n\n007,1.0,1\n010,2.0,x\n", categorical=["ZIP", "grade", "n"])
+    assert codes.to_dict("list") == {"zip": ["007", "010"], "grade": [1, 2], "n": ["1", "x"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "n_rows"),
+    [
+        (BODY, ["column1", "column2", "column3", "column4"], 5),
+        ("5.1,3.5,1.4,rare\n" + "4.9,3.0,1.3,common\n" * 5, ["column1", "column2", "column3", "column4"], 6),
+        ("?,,3\n1,2,3\n4,5,6\n", ["column1", "column2", "column3"], 3),
+        ("y,n,dem\nn,n,rep\ny,y,dem\n", ["column1", "column2", "column3"], 3),
+        ("crime,duty,party\nn,n,rep\ny,y,dem\n", ["crime", "duty", "party"], 2),
+        ("2019,2020,2021,kind\n" + "5,3,8,a\n2,9,1,b\n" * 2, ["2019", "2020", "2021", "kind"], 4),
+        (",a,a\n0,5,6\n1,7,8\n", ["column1", "a", "a (2)"], 2),
+        ('"a","b"\n"r1",5,6\n"r2",7,8\n', ["column1", "a", "b"], 2),
+    ],
+)
+def test_a_header_is_told_from_data(read, content, names, n_rows):
+    table = read(content)
+    assert (list(table), len(table)) == (names, n_rows)
+
+
+def test_words_that_are_categories_stay(read):
+    with pytest.warns(UserWarning, match="'children' mixes numbers with words"):
+        table = read(
+            "children,pain,gene,sign,ok\n" + "0,None,AA,+,TRUE\n1,mild,Aa,-,false\n3+,NA,aa,-,True\n" * 3
+        )
+    assert table["children"].tolist()[:3] == ["0", "1", "3+"]
+    assert table["pain"].fillna("gap").tolist()[:3] == ["None", "mild", "gap"]
+    assert (table["gene"].nunique(), table["sign"].nunique()) == (3, 2)
+    assert table["ok"].tolist()[:3] == [True, False, True]
+
+
+@pytest.mark.parametrize("layout", ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
+def test_dates_in_any_spelling(read, layout):
+    days = pd.to_datetime(["2024-02-03", "2024-01-31"])
+    assert read("day,n\n" + "".join(f"{day:{layout}},1\n" for day in days))["day"].tolist() == list(days)
+
+
+def test_dates_with_two_readings_are_not_guessed(read):
+    with pytest.warns(UserWarning, match="stay text"):
+        assert read("day,n\n01/02/2024,1\n03/04/2024,2\n")["day"][0] == "01/02/2024"
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=5))
+def test_numbers_are_read_exactly(tmp_path_factory, numbers):
+    path = tmp_path_factory.mktemp("exact") / "numbers.csv"
+    path.write_text("x,y\n" + "".join(f"{number!r},a\n" for number in numbers))
+    assert read_table(path)["x"].tolist() == numbers
+
+
+def test_arff_with_quotes_dates_and_sparse_rows(read):
+    table = read(
+        "% a comment\r\n@RELATION two words\r\n@ATTRIBUTE\t'the size'\tINTEGER\r\n"
+        "@attribute day date \"yyyy-MM-dd\"\r\n@attribute kind { 'a, b', 'it\\'s', NA}\r\n@data\r\n"
+        "1.5, 2024-01-31, 'it\\'s'\r\n?,?,NA\r\n{1 2024-02-01}\r\n% the end\r\n"
+    )
+    assert table["the size"].fillna(-1).tolist() == [1.5, -1, 0]
+    assert table["day"][2] == pd.Timestamp("2024-02-01")
+    assert table["kind"].tolist() == ["it's", "NA", "a, b"]
+
+
+def test_keel(read):
+    table = read(
+        "@relation r\n@attribute Age integer [7, 78]\n@attribute Dose real[0.3,8.0]\n@attribute Class{1, 2}\n"
+        "@inputs Age, Dose\n@outputs Class\n@data\n30, 1.5, 2\n<null>, 0.5, 1\n"
+    )
+    assert table.fillna({"Age": -1}).to_dict("list") == {
+        "Age": [30, -1],
+        "Dose": [1.5, 0.5],
+        "Class": ["2", "1"],
+    }
+
+
+def test_excel(tmp_path):
+    expected = EXPECTED.assign(dose=[1.234, 2.125, 3.001, 4.375, 5.625], fee=1200.5)
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"About": ["a note"]}).to_excel(book, sheet_name="Notes", index=False)
+        expected.assign(fee="1.200,5").to_excel(book, sheet_name="Sales", index=False, startrow=2, startcol=1)
+        book.sheets["Sales"]["A1"] = "A title"
+    with pytest.warns(UserWarning, match="'Sales', is read"):
+        assert_frame_equal(read_table(path), expected)
+    assert list(read_table(path, sheet="Notes")) == ["About"]
+    with pytest.raises(ValueError, match="the sheets are 'Notes', 'Sales'"):
+        read_table(path, sheet="Sale")
+
+
+def test_parquet(tmp_path):
+    stored = EXPECTED.assign(fee=Decimal("1.250"), day=date(2024, 1, 31)).set_index("town")
+    stored.to_parquet(path := tmp_path / "table.parquet")
+    assert_frame_equal(read_table(path), EXPECTED.assign(fee=1.25, day=pd.Timestamp("2024-01-31")))
