@@ -146,9 +146,9 @@ def naive_ebp(tree, node, data):
 @given(seeds)
 def test_ebp_matches_its_recursive_definition(seed):
     tree, data, _ = random_case(seed)
-    assert prune_ebp(tree, data) == naive_ebp(with_majorities(tree, data), 0, data).recounted(
-        data, relabel=True
-    )
+    pruned, naive = prune_ebp(tree, data), naive_ebp(with_majorities(tree, data), 0, data)
+    assert np.array_equal(pruned.bias, naive.bias)
+    assert np.array_equal(pruned.counts, naive.count(data))
 
 
 @given(seeds)
