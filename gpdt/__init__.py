@@ -11,6 +11,10 @@ _HOMES = {
     "Dataset": "data.dataset",
     "PrunedTreeClassifier": "estimators.pruned",
     "Tree": "trees.tree",
+    "GPDTClassifier": "estimators.gp",
+    "RunControl": "evolution.control",
+    "evolve": "evolution.loop",
+    "make_toolbox": "evolution.toolbox",
     "read_table": "tables.read",
 }
 _MODULES = ["margin", "operators", "pruning"]

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from numba import njit
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,6 +22,11 @@ def lean_kernel(function: Function) -> Function:
     It need not count references, which would cost more than the work itself in the inner loops.
     """
     return njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+
+
+def inlined(function: Function) -> Function:
+    """Mark a lean function that kernels take in whole. Called from Python, it runs as plain Python."""
+    return register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function)
 
 
 class _FirstCompilationNotice(event.Listener):

@@ -42,10 +42,6 @@ class Training:
     encoder: Encoder
     scale: Scale
 
-    def encode(self, X: Any) -> np.ndarray:
-        """Other rows in the units of `data`."""
-        return self.scale.transform(self.encoder.transform(as_table(X)))
-
 
 def prepare(
     X: Any,

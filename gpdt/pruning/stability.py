@@ -1,4 +1,4 @@
-"""Pruning to the exact minimum of Φ = P_train + R(λ) (stability paper, "Regularization of criterion function")."""
+"""Pruning to the exact minimum of Φ = P_train + R(λ), the stability paper's criterion."""
 
 import math
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ def _as_leaves(tree: Tree, data: Dataset, lambdas: Sequence[float]) -> tuple[np.
 
 
 def _best_leaves(tree: Tree, correct: np.ndarray, penalty: np.ndarray) -> list[int]:
-    """Φ = 1 - c/m + s/c is quasi-concave, so it is least at a corner of the lower hull of the points (c, s)."""
+    """Φ = 1 - c/m + s/c is quasi-concave, so it is least at a corner of the lower hull of all (c, s)."""
     total = tree.counts[0].sum()
     lefts, rights = tree.left.tolist(), tree.right.tolist()
     hulls: dict[int, list[_Pruning]] = {}

@@ -1,7 +1,9 @@
 """The last step of a fit: splits in the user's units, with as few digits as the rows allow."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +15,14 @@ from gpdt.trees.tree import Tree
 KEPT_MARGIN = 0.9  # of the clearance on each side of a line
 WEIGHT_TOLERANCE = 0.02  # few rows may leave room to turn a line, but new rows would notice
 FULL_DIGITS = 17
+
+
+class _Sides(NamedTuple):
+    """The rows that reach a split, and how the unrounded split sees them."""
+
+    rows: np.ndarray
+    goes_right: np.ndarray
+    distances: np.ndarray  # |w·x + bias| in scaled units
 
 
 def in_user_units(tree: Tree, training: Training) -> Tree:
@@ -31,38 +41,92 @@ def in_user_units(tree: Tree, training: Training) -> Tree:
         if scaled[0] < 0:
             scaled, goes_right = -scaled, ~goes_right
             left[node], right[node] = right[node], left[node]
-        distances = np.abs(scores) / math.hypot(*scaled)
-        sides = (rows[~goes_right], rows[goes_right])
-        clearances = (distances[~goes_right].min(), distances[goes_right].min())
-        short, threshold = _short_line(used, scaled, sides, clearances, training)
-        features[node, : len(used)], weights[node, : len(used)], bias[node] = used, short, 0.0 - threshold
+        sides = _Sides(rows, goes_right, np.abs(scores))
+        has_cases = len(used) > 1 and is_number[used[-2]] and scaled[0] > 0 and not is_number[used[-1]]
+        line = _line_with_cases(used, scaled, sides, training) if has_cases else None
+        short, threshold = line or _plain_line(used, scaled, sides, training)
+        features[node, : len(short)], weights[node, : len(short)] = used[: len(short)], short
+        bias[node] = 0.0 - threshold
     tree = replace(tree, features=features, weights=weights, bias=bias).rewired(left, right)
     return replace(tree, counts=tree.count(training.real))
 
 
-def _short_line(
-    used: np.ndarray,
-    scaled: np.ndarray,
-    sides: tuple[np.ndarray, np.ndarray],
-    clearances: tuple[float, float],
-    training: Training,
+def _plain_line(
+    used: np.ndarray, scaled: np.ndarray, sides: _Sides, training: Training
 ) -> tuple[np.ndarray, float]:
     """The weights and the threshold of fewest digits that keep both sides' rows and clearances."""
+    for weights, sums, distances in _short_weights(used, scaled, sides, training):
+        if (threshold := _short_threshold(sums, sides.goes_right, distances)) is not None:
+            return weights, threshold
+    return weights, float(sums[~sides.goes_right].max())  # the gap is as narrow as float64 itself
+
+
+def _line_with_cases(
+    used: np.ndarray, scaled: np.ndarray, sides: _Sides, training: Training
+) -> tuple[np.ndarray, float] | None:
+    """A split that ends in its one indicator is read as two thresholds, so it is those that are kept short."""
+    is_on = training.real.X[sides.rows, used[-1]] > 0
+    if is_on.all() or not is_on.any():
+        return None
+    for weights, sums, distances in _short_weights(used[:-1], scaled[:-1], sides, training):
+        off, on = (
+            _short_threshold(sums[case], sides.goes_right[case], distances[case]) for case in (~is_on, is_on)
+        )
+        if off is None or on is None:
+            continue
+        if off == on:
+            return weights, off
+        shift = _shift(off, on)
+        if np.array_equal(sums + shift * is_on > off, sides.goes_right):
+            return np.append(weights, shift), off
+    return None
+
+
+def _shift(off: float, on: float) -> float:
+    """The indicator's weight, such that `on` itself goes left although 0.1 + 0.2 > 0.3."""
+    exact = off - on
+    nearby = (_rounded(exact, 12), exact, math.nextafter(exact, math.inf), math.nextafter(exact, -math.inf))
+    shifts = [shift for shift in nearby if on + shift <= off and abs(shift - exact) <= _slack(off, on) / 2]
+    sharp = [shift for shift in shifts if math.nextafter(on, math.inf) + shift > off]
+    return (sharp or shifts or [exact])[0]
+
+
+def case_threshold(threshold: float, shift: float) -> float:
+    """The short t for which `x + shift > threshold` is `x > t`, but for x a rounding error above t."""
+    exact, slack = threshold - shift, 2 * _slack(threshold, shift)
+    fits = (number for number in _roundings(exact) if abs(number - exact) <= slack)
+    return next((number for number in fits if number + shift <= threshold), exact - slack / 2)
+
+
+def _slack(*numbers: float) -> float:
+    return 4 * max(map(math.ulp, numbers))
+
+
+def _short_weights(
+    used: np.ndarray, scaled: np.ndarray, sides: _Sides, training: Training
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Weights of more and more digits, with the rows' sums and former distances in the user's units."""
     half_spans = training.scale.half_span[used]
     exact = _unscaled(scaled, half_spans)
     for digits in range(1, FULL_DIGITS + 1):
         weights = np.array([_rounded(weight, digits) for weight in exact])
-        if not np.allclose(weights, exact, rtol=WEIGHT_TOLERANCE, atol=0):
-            continue
-        below, above = (
-            routing.project(training.real.X, rows, used[None], weights[None], 0) for rows in sides
-        )
-        low, high = float(below.max()), float(above.min())
-        kept = math.hypot(*(weights * half_spans)) * KEPT_MARGIN
-        least, most = low + kept * clearances[0] * 2, high - kept * clearances[1] * 2
-        if least <= most and least < high:
-            return weights, shortest_between(least, min(most, math.nextafter(high, -math.inf)))
-    return weights, low  # the gap is as narrow as float64 itself
+        if np.allclose(weights, exact, rtol=WEIGHT_TOLERANCE, atol=0):
+            sums = routing.project(training.real.X, sides.rows, used[None], weights[None], 0)
+            with np.errstate(over="ignore"):  # only the least distances count
+                distances = sides.distances / math.hypot(*scaled) * math.hypot(*(weights * half_spans)) * 2
+            yield weights, sums, distances
+
+
+def _short_threshold(sums: np.ndarray, goes_right: np.ndarray, distances: np.ndarray) -> float | None:
+    """The threshold of fewest digits that keeps the rows' sides and most of their clearance, if any does."""
+    ends = []
+    for side, sign in ((~goes_right, 1), (goes_right, -1)):
+        # A case with rows on one side only keeps its threshold about as far from them as it was.
+        rows, sign, share = (side, sign, KEPT_MARGIN) if side.any() else (~side, -sign, 2 - KEPT_MARGIN)
+        ends.append(sign * (float((sign * sums[rows]).max()) + share * float(distances[rows].min())))
+    least, most = ends
+    most = min(most, math.nextafter(sums[goes_right].min(initial=math.inf), -math.inf))
+    return shortest_between(least, most) if least <= most else None
 
 
 def _unscaled(scaled: np.ndarray, half_spans: np.ndarray) -> np.ndarray:
@@ -74,9 +138,12 @@ def _unscaled(scaled: np.ndarray, half_spans: np.ndarray) -> np.ndarray:
 
 def shortest_between(least: float, most: float) -> float:
     """The number of fewest significant digits in [least, most], nearest to the middle."""
-    middle = least / 2 + most / 2
-    candidates = (0.0, *(_rounded(middle, digits) for digits in range(1, FULL_DIGITS + 1)))
-    return next((number for number in candidates if least <= number <= most), least)
+    return next((number for number in _roundings(least / 2 + most / 2) if least <= number <= most), least)
+
+
+def _roundings(number: float) -> Iterator[float]:
+    yield 0.0
+    yield from (_rounded(number, digits) for digits in range(1, FULL_DIGITS + 1))
 
 
 def _rounded(number: float, digits: int) -> float:

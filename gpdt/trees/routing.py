@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gpdt.compiled import kernel, lean_kernel
+from gpdt.compiled import inlined, kernel, lean_kernel
 
 _BATCH = 256
 
 
-@lean_kernel
+@inlined
 def _weighted_sum(X: np.ndarray, row: int, features: np.ndarray, weights: np.ndarray, node: int) -> float:
     total = 0.0
     for term in range(features.shape[1]):
@@ -30,6 +30,7 @@ def project(
 @lean_kernel
 def descend(
     X: np.ndarray,
+    rows: np.ndarray,
     children: np.ndarray,
     features: np.ndarray,
     weights: np.ndarray,
@@ -40,12 +41,12 @@ def descend(
 
     A batch of rows goes down a level at a time, so the processor has no branch to guess.
     """
-    for start in range(0, len(X), _BATCH):
+    for start in range(0, len(rows), _BATCH):
         moved = True
         while moved:
             moved = False
-            for row in range(start, min(start + _BATCH, len(X))):
-                node = nodes[row]
-                goes_right = _weighted_sum(X, row, features, weights, node) + bias[node] > 0
-                nodes[row] = children[node, np.int64(goes_right)]
-                moved |= nodes[row] != node
+            for place in range(start, min(start + _BATCH, len(rows))):
+                node = nodes[place]
+                goes_right = _weighted_sum(X, rows[place], features, weights, node) + bias[node] > 0
+                nodes[place] = children[node, np.int64(goes_right)]
+                moved |= nodes[place] != node

@@ -105,10 +105,7 @@ class Tree:
     def apply(self, X: ArrayLike) -> np.ndarray:
         """The leaf that each row of encoded features reaches."""
         X = self._checked(X)
-        children = np.where(self.is_leaf, np.arange(self.n_nodes), [self.left, self.right]).T.copy()
-        nodes = np.zeros(len(X), np.int64)
-        routing.descend(X, children, self.features, self.weights, self.bias, nodes)
-        return nodes
+        return self._descend(X, np.arange(len(X)), 0)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The class number of each row of encoded features."""
@@ -178,6 +175,13 @@ class Tree:
             self.probabilities[kept],
             self.counts[kept],
         )
+
+    def _descend(self, X: np.ndarray, rows: np.ndarray, start: int) -> np.ndarray:
+        """The leaves that these rows reach from a node."""
+        children = np.where(self.is_leaf, np.arange(self.n_nodes), [self.left, self.right]).T.copy()
+        nodes = np.full(len(rows), start)
+        routing.descend(X, rows, children, self.features, self.weights, self.bias, nodes)
+        return nodes
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
         X = np.asarray(X, np.float64)

@@ -1,0 +1,87 @@
+"""What the estimators that evolve their tree share: `configure`, long runs, and the record of the search."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from gpdt.checks import check_choice, check_integer, check_number
+from gpdt.data.training import Training
+from gpdt.estimators.base import TreeClassifier
+from gpdt.evolution.checkpoint import stored_seed
+from gpdt.evolution.control import RunControl, checked_control
+from gpdt.evolution.loop import Result, finish, search
+from gpdt.evolution.run import Run
+from gpdt.evolution.toolbox import Toolbox
+from gpdt.trees.rounding import in_user_units
+from gpdt.trees.simplify import simplify
+from gpdt.trees.tree import Tree
+
+
+class EvolvedClassifier(TreeClassifier):
+    """A subclass's `_learn` calls `_run_seed`, `_configured`, `_search` and `_finish`, in that order."""
+
+    generations: int
+    configure: Callable[[Toolbox], Any] | None
+    control: RunControl | None
+    warm_start: bool
+    max_samples: int | None
+    max_time: float | None
+    n_jobs: int | None
+    verbose: int
+    random_state: Any
+
+    def _check_parameters(self) -> None:
+        if not (self.configure is None or callable(self.configure)):
+            raise ValueError(f"configure must be a function of the toolbox, or None, not {self.configure!r}.")
+        checked_control(self.control)
+        check_choice("warm_start", self.warm_start, [True, False])
+        if self.max_samples is not None:
+            check_integer("max_samples", self.max_samples, 1)
+        if self.max_time is not None:
+            check_number("max_time", self.max_time, 0)
+
+    def _run_seed(self, seed: int) -> int:
+        """A fit without a fixed seed takes that of the run which it continues."""
+        if isinstance(self.random_state, int):
+            return seed
+        earlier = self._earlier_run()
+        stored = earlier._seed if earlier else stored_seed(checked_control(self.control).checkpoint)
+        return seed if stored is None else stored
+
+    def _configured(self, toolbox: Toolbox) -> Toolbox:
+        if self.configure:
+            self.configure(toolbox)
+        return toolbox
+
+    def _search(
+        self, toolbox: Toolbox, population_size: int, seed: int, max_time: float | None
+    ) -> tuple[Run, str]:
+        start = self._earlier_run()
+        return search(
+            toolbox,
+            population_size,
+            self.generations,
+            start,
+            self.control,
+            max_time,
+            self.n_jobs,
+            self.verbose,
+            seed,
+        )
+
+    def _finish(self, toolbox: Toolbox, run: Run, stopped_by: str, training: Training) -> Tree:
+        """Run the hook, and keep the record of the search."""
+        self._result: Result = finish(toolbox, run, stopped_by)
+        self.logbook_, self.steps_, self.stopped_by_ = run.logbook, self._result.steps, stopped_by
+        self.front_ = [
+            {
+                "fitness": list(individual.fitness.values),
+                "tree": in_user_units(simplify(toolbox.to_tree(individual), training.data), training),
+            }
+            for individual in (run.front if len(toolbox.fitness_weights) > 1 else [])
+        ]
+        return self._result.tree
+
+    def _earlier_run(self) -> Run | None:
+        return getattr(self, "_result", None) if self.warm_start else None

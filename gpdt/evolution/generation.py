@@ -1,0 +1,173 @@
+"""One generation. Each stage runs compiled while its aliases are stock, and calls them once they are not."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from deap import base
+
+from gpdt.checks import check_integer, check_number
+from gpdt.evolution import seeds, selection, stock, variation
+from gpdt.evolution.aliases import checked, is_stock, offspring, stock_keywords
+from gpdt.evolution.fitness import Scorer
+from gpdt.evolution.grammar import Individual
+from gpdt.evolution.population import Population
+from gpdt.evolution.seeds import WHOLE_GENERATION, in_slot
+from gpdt.evolution.tokens import CONSTANT_DEPTH, Tokens
+
+
+class Stages:
+    """A toolbox as it stands at the start of a run. `map_tasks` spreads the scoring over threads."""
+
+    def __init__(self, toolbox: base.Toolbox, map_tasks: Callable[..., Any] = map) -> None:
+        self.toolbox, self.map_tasks = toolbox, map_tasks
+        self.weights = tuple(toolbox.fitness_weights)
+        check_number("crossover_probability", toolbox.crossover_probability, 0, 1)
+        # Each of these is None or False where an alias has been replaced.
+        self.stock_start = is_stock(
+            toolbox, population=stock.new_population, individual=stock.ramped_individual
+        )
+        self.tournament = stock_keywords(toolbox, "select", stock.select_tournament)
+        self.mutation = stock_keywords(toolbox, "mutate", stock.mutate) if _varies_by_stock(toolbox) else None
+        scorer = getattr(toolbox.evaluate, "func", toolbox.evaluate)
+        is_plain = isinstance(scorer, Scorer) and len(self.weights) == 1 and is_stock(toolbox, map=map)
+        self.scorer = scorer if is_plain else None
+        self.stock_survival = is_stock(toolbox, survive=stock.survive_elitist)
+        if self.tournament:
+            check_integer("tournament_size", self.tournament.get("tournament_size"), 1)
+        if self.mutation:
+            check_number("subtree_probability", self.mutation.get("subtree_probability"), 0, 1)
+
+    def first_generation(self, size: int, seed: int) -> Population:
+        with self._seeded(seed):
+            return self._evaluate(self._populate(size, seed))
+
+    def next_generation(self, population: Population, size: int, seed: int) -> Population:
+        with self._seeded(seed):
+            parents = self._select(population, size, seed)
+            children = self._evaluate(self._vary(parents, seed))
+            return self._survive(population, children)
+
+    def _seeded(self, seed: int) -> AbstractContextManager[None]:
+        is_all_stock = (
+            self.stock_start and self.tournament and self.mutation and self.scorer and self.stock_survival
+        )
+        return nullcontext() if is_all_stock else seeds.for_aliases(seed)
+
+    def _populate(self, size: int, seed: int) -> Population:
+        pset = self.toolbox.pset
+        if self.stock_start:
+            genomes = variation.random_genomes(pset.shape, size, seed)
+            return Population.unevaluated(pset, self.weights, genomes, np.arange(size))
+        return self._admit("population", self.toolbox.population(n=size))
+
+    def _select(self, population: Population, count: int, seed: int) -> Population:
+        if self.tournament:
+            draw = seeds.alias_seed(seeds.derive(seed, WHOLE_GENERATION), seeds.SELECT, 0)
+            size = int(self.tournament["tournament_size"])
+            return population.take(
+                selection.tournaments(population.merits, population.sizes, count, size, draw)
+            )
+        return self._chosen("select", self.toolbox.select(population.individuals(), count), population)
+
+    def _vary(self, parents: Population, seed: int) -> Population:
+        toolbox = self.toolbox
+        mated = variation.choose_mates(len(parents), toolbox.crossover_probability, seed)
+        if self.mutation:
+            probability = float(self.mutation["subtree_probability"])
+            genomes, children = variation.breed(parents.genomes, parents.members, mated, probability, seed)
+            return Population.unevaluated(toolbox.pset, self.weights, genomes, children)
+        individuals, made = parents.individuals(), list[tuple[Individual, Tokens]]()
+        while (slot := len(made)) < len(individuals):
+            alias, family = (
+                ("mate", individuals[slot : slot + 2]) if mated[slot] else ("mutate", [individuals[slot]])
+            )
+            with in_slot(seed, slot):
+                returned = getattr(toolbox, alias)(*map(self._clone, family))
+                for parent, tree in zip(family, offspring(alias, returned, len(family)), strict=True):
+                    child, tokens = checked(toolbox, alias, tree)
+                    is_allowed = toolbox.pset.allows(tokens)
+                    made.append(
+                        (child, tokens) if is_allowed else checked(toolbox, "clone", self._clone(parent))
+                    )
+        return self._packed(made)
+
+    def _evaluate(self, population: Population) -> Population:
+        if self.scorer:
+            scores = self.scorer.score(population.genomes, population.members, self.map_tasks)
+            return population.evaluated(scores[:, None])
+        individuals = population.individuals()
+        for individual in individuals:
+            del individual.fitness.values
+        results = list(self.toolbox.map(self.toolbox.evaluate, individuals))
+        if len(results) != len(individuals):
+            raise ValueError(
+                f"toolbox.map returned {len(results)} results for {len(individuals)} individuals."
+            )
+        return population.evaluated(_checked_fitness(results, len(self.weights)))
+
+    def _survive(self, parents: Population, children: Population) -> Population:
+        if self.stock_survival:
+            kept = selection.survivors(children.merits, children.sizes, len(parents))
+            return children.take(kept).joined(parents.take([parents.fittest]))
+        survivors = self._admit(
+            "survive", self.toolbox.survive(parents.individuals(), children.individuals())
+        )
+        if all(individual.fitness.valid for individual in survivors.individuals()):
+            values = [individual.fitness.values for individual in survivors.individuals()]
+            return replace(survivors, fitness=_checked_fitness(values, len(self.weights), "survive"))
+        return self._evaluate(survivors)
+
+    def _clone(self, individual: Individual) -> Individual:
+        copy = self.toolbox.clone(individual)
+        return copy if is_stock(self.toolbox, clone=stock.clone) else checked(self.toolbox, "clone", copy)[0]
+
+    def _chosen(self, alias: str, returned: Any, population: Population) -> Population:
+        places = {id(individual): place for place, individual in enumerate(population.individuals())}
+        if isinstance(returned, list) and returned and all(id(tree) in places for tree in returned):
+            return population.take([places[id(tree)] for tree in returned])
+        return self._admit(alias, returned)
+
+    def _admit(self, alias: str, returned: Any) -> Population:
+        if not isinstance(returned, list | tuple) or not returned:
+            raise TypeError(
+                f"toolbox.{alias} must return a list of at least one individual, not {returned!r}."
+            )
+        made = [checked(self.toolbox, alias, tree) for tree in returned]
+        if not all(self.toolbox.pset.allows(tokens) for _, tokens in made):
+            raise ValueError(
+                f"toolbox.{alias} returned a tree deeper than max_depth={self.toolbox.pset.shape.max_depth},"
+                f" or a constant with more than {CONSTANT_DEPTH} levels of arithmetic."
+            )
+        return self._packed(made)
+
+    def _packed(self, made: Sequence[tuple[Individual, Tokens]]) -> Population:
+        population = Population.of_tokens(self.toolbox.pset, self.weights, [tokens for _, tokens in made])
+        return replace(population, objects=[individual for individual, _ in made])
+
+
+def _varies_by_stock(toolbox: base.Toolbox) -> bool:
+    mates_by_stock = not toolbox.crossover_probability or is_stock(toolbox, mate=stock.mate_subtrees)
+    return mates_by_stock and is_stock(
+        toolbox,
+        clone=stock.clone,
+        expr=stock.random_subtree,
+        mutate_subtree=stock.mutate_subtree,
+        mutate_point=stock.mutate_point,
+    )
+
+
+def _checked_fitness(results: list[Any], n_objectives: int, alias: str = "evaluate") -> np.ndarray:
+    for result in results:
+        try:
+            values = np.array(result, np.float64)
+        except (TypeError, ValueError):
+            values = np.empty(0)
+        if values.shape != (n_objectives,) or np.isnan(values).any():
+            raise ValueError(
+                f"toolbox.{alias} gave the fitness {result!r}. It must be a tuple of {n_objectives} number(s),"
+                " one for each of toolbox.fitness_weights, and never NaN."
+            )
+    return np.array(results, np.float64)

@@ -1,0 +1,225 @@
+"""Many trees, packed so that a child shares all but a few decisions with its parent.
+
+A gene is a piece of a tree's tokens: one label, or a branch with its whole split. Each is stored once, and a
+genome lists its genes' numbers in prefix order. Genes 0 to n_classes - 1 are the labels.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gpdt.compiled import inlined, lean_kernel
+from gpdt.evolution import tokens as tk
+from gpdt.evolution.tokens import Shape, Tokens
+
+GENOMES, GENES = 0, 1
+
+
+class Room(NamedTuple):
+    genomes: int
+    places: int  # in all genomes together
+    genes: int
+    tokens: int
+
+    def plus(self, other: Room) -> Room:
+        return Room(*map(int.__add__, self, other))
+
+
+class Genomes(NamedTuple):
+    """Entries are only ever added, so populations can share a store."""
+
+    filled: np.ndarray  # the numbers of GENOMES and of GENES so far
+    sequence: np.ndarray  # genome i is sequence[bounds[i]:bounds[i + 1]]
+    bounds: np.ndarray
+    sizes: np.ndarray  # each genome's number of tokens
+    tokens: Tokens  # gene g is tokens[spans[g]:spans[g + 1]]
+    spans: np.ndarray
+    features: np.ndarray  # each gene's split with its constants folded: (genes, terms)
+    coefficients: np.ndarray  # (genes, terms + 1), with the bias last
+    shape: Shape
+
+    @property
+    def used(self) -> Room:
+        n_genomes, n_genes = self.filled.tolist()
+        return Room(n_genomes, self.bounds.item(n_genomes), n_genes, self.spans.item(n_genes))
+
+    @property
+    def capacity(self) -> Room:
+        return Room(len(self.sizes), len(self.sequence), len(self.features), len(self.tokens.kinds))
+
+    def trimmed(self) -> Genomes:
+        """The same store with no room to spare."""
+        n_genomes, n_places, n_genes, n_tokens = self.used
+        return self._replace(
+            sequence=self.sequence[:n_places],
+            bounds=self.bounds[: n_genomes + 1],
+            sizes=self.sizes[:n_genomes],
+            tokens=Tokens(self.tokens.kinds[:n_tokens], self.tokens.values[:n_tokens]),
+            spans=self.spans[: n_genes + 1],
+            features=self.features[:n_genes],
+            coefficients=self.coefficients[:n_genes],
+        )
+
+
+def allocate(shape: Shape, room: Room) -> Genomes:
+    n_genes = shape.n_classes + room.genes
+    if max(room) >= 2**31 - shape.n_classes:
+        raise ValueError("The population is too large to pack. Lower population_size, or the depths.")
+    genomes = Genomes(
+        np.empty(2, np.int64),
+        np.empty(room.places, np.int32),
+        np.empty(room.genomes + 1, np.int32),
+        np.empty(room.genomes, np.int64),
+        Tokens.empty(shape.n_classes + room.tokens),
+        np.empty(n_genes + 1, np.int32),
+        np.empty((n_genes, shape.terms), np.int32),
+        np.empty((n_genes, shape.terms + 1)),
+        shape,
+    )
+    _add_labels(genomes)
+    return genomes
+
+
+def pack(trees: Sequence[Tokens], shape: Shape) -> Genomes:
+    """A store whose genome i is trees[i]."""
+    tokens = Tokens(*map(np.concatenate, zip(*trees, strict=True)))
+    lengths = np.array([len(tree.kinds) for tree in trees])
+    n_decisions = int(np.count_nonzero(tokens.kinds == tk.SPLIT))
+    genomes = allocate(shape, Room(len(trees), 2 * n_decisions + len(trees), n_decisions, len(tokens.kinds)))
+    _add_trees(genomes, tokens, lengths, np.empty(lengths.max()))
+    return genomes
+
+
+def unpack(genomes: Genomes, genome: int) -> Tokens:
+    tokens = Tokens.empty(genomes.sizes[genome])
+    write_tokens(genomes, genome, tokens)
+    return tokens
+
+
+def gather(source: Genomes, members: np.ndarray, spare: Room) -> tuple[Genomes, np.ndarray]:
+    """A new store with just these genomes and room to spare, and their numbers in it."""
+    target = allocate(source.shape, source.used.plus(spare))
+    return target, append(source, members, target)
+
+
+def append(source: Genomes, members: np.ndarray, target: Genomes) -> np.ndarray:
+    """Copy these genomes to a store that has room, each once, and return their numbers in it."""
+    n_genomes, n_genes = source.filled
+    numbers = np.full(n_genomes, -1)
+    _copy_genomes(source, members, target, numbers, np.zeros(n_genes, np.int32))
+    return numbers[members]
+
+
+@lean_kernel
+def _add_labels(genomes: Genomes) -> None:
+    genomes.filled[GENOMES], genomes.filled[GENES] = 0, genomes.shape.n_classes
+    genomes.bounds[0] = genomes.spans[0] = 0
+    for label in range(genomes.shape.n_classes):
+        genomes.tokens.kinds[label], genomes.tokens.values[label] = tk.LABEL, label
+        genomes.spans[label + 1] = label + 1
+
+
+@inlined
+def end_gene(genomes: Genomes, stop: int, stack: np.ndarray) -> int:
+    """Make a gene of the tokens written after the last one, and fold its constants."""
+    gene = genomes.filled[GENES]
+    genomes.filled[GENES], genomes.spans[gene + 1] = gene + 1, stop
+    top, term = 0, genomes.shape.terms
+    for at in range(stop - 1, genomes.spans[gene] + 1, -1):
+        kind, value = genomes.tokens.kinds[at], genomes.tokens.values[at]
+        if kind == tk.FEATURE:
+            term -= 1
+            genomes.features[gene, term] = value
+        elif kind == tk.NUMBER:
+            stack[top] = value
+            top += 1
+        else:
+            top -= 1
+            stack[top - 1] = tk.arithmetic(kind, stack[top], stack[top - 1])
+    for place in range(top):
+        genomes.coefficients[gene, place] = stack[top - 1 - place]
+    return gene
+
+
+@inlined
+def end_genome(genomes: Genomes, stop: int, size: int) -> int:
+    """Make a genome of the genes written after the last one."""
+    genome = genomes.filled[GENOMES]
+    genomes.filled[GENOMES], genomes.bounds[genome + 1], genomes.sizes[genome] = genome + 1, stop, size
+    return genome
+
+
+@inlined
+def write_genes(genomes: Genomes, at: int, tokens: Tokens, start: int, stop: int, stack: np.ndarray) -> int:
+    """Write a subtree's genes at this place of the sequence, and return where they end."""
+    while start < stop:
+        if tokens.kinds[start] == tk.LABEL:
+            genomes.sequence[at], end = tokens.values[start], start + 1
+        else:
+            first, end = (
+                genomes.spans[genomes.filled[GENES]],
+                tk.subtree_end(tokens.kinds, start + 1, genomes.shape),
+            )
+            last = tk.copy_tokens(tokens, start, end, genomes.tokens, first)
+            genomes.tokens.kinds[first] = tk.BRANCH  # a root is a branch that comes first
+            genomes.sequence[at] = end_gene(genomes, last, stack)
+        at, start = at + 1, end
+    return at
+
+
+@lean_kernel
+def add_tree(genomes: Genomes, tokens: Tokens, start: int, stop: int, stack: np.ndarray) -> int:
+    at = genomes.bounds[genomes.filled[GENOMES]]
+    return end_genome(genomes, write_genes(genomes, at, tokens, start, stop, stack), stop - start)
+
+
+@lean_kernel
+def _add_trees(genomes: Genomes, tokens: Tokens, lengths: np.ndarray, stack: np.ndarray) -> None:
+    stop = 0
+    for length in lengths:
+        stop += length
+        add_tree(genomes, tokens, stop - length, stop, stack)
+
+
+@lean_kernel
+def write_tokens(genomes: Genomes, genome: int, out: Tokens) -> None:
+    length = 0
+    for place in range(genomes.bounds[genome], genomes.bounds[genome + 1]):
+        gene = genomes.sequence[place]
+        length = tk.copy_tokens(genomes.tokens, genomes.spans[gene], genomes.spans[gene + 1], out, length)
+    out.kinds[0] = tk.ROOT
+
+
+@lean_kernel
+def _copy_genomes(
+    source: Genomes, members: np.ndarray, target: Genomes, new_genomes: np.ndarray, new_genes: np.ndarray
+) -> None:
+    for label in range(source.shape.n_classes):
+        new_genes[label] = label + 1  # one more than the number, so that 0 means not copied yet
+    for member in members:
+        if new_genomes[member] >= 0:
+            continue
+        at = np.int64(target.bounds[target.filled[GENOMES]])
+        for place in range(source.bounds[member], source.bounds[member + 1]):
+            gene = source.sequence[place]
+            if new_genes[gene] == 0:
+                new_genes[gene] = _copy_gene(source, gene, target) + 1
+            target.sequence[at] = new_genes[gene] - 1
+            at += 1
+        new_genomes[member] = end_genome(target, at, source.sizes[member])
+
+
+@inlined
+def _copy_gene(source: Genomes, gene: int, target: Genomes) -> int:
+    copy = target.filled[GENES]
+    target.filled[GENES] = copy + 1
+    start, stop = source.spans[gene], source.spans[gene + 1]
+    target.spans[copy + 1] = tk.copy_tokens(source.tokens, start, stop, target.tokens, target.spans[copy])
+    for term in range(source.shape.terms):
+        target.features[copy, term] = source.features[gene, term]
+    for term in range(source.shape.terms + 1):
+        target.coefficients[copy, term] = source.coefficients[gene, term]
+    return copy

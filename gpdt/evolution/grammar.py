@@ -1,0 +1,171 @@
+"""The grammar as DEAP sees it, and the way between DEAP's nodes and the kernels' tokens."""
+
+from __future__ import annotations
+
+import random
+import zlib
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from deap import base, gp
+
+from gpdt.evolution import tokens as tk
+from gpdt.evolution.tokens import Shape, Tokens
+
+
+class _Type(type):
+    """DEAP's crossover draws from a set of types, whose order must not differ between processes."""
+
+    def __hash__(cls) -> int:
+        return zlib.crc32(cls.__name__.encode())
+
+
+class Root(metaclass=_Type):
+    """A whole tree, which always starts with a decision."""
+
+
+class Node(metaclass=_Type):
+    """A subtree: a decision, or a class."""
+
+    terminal_kind = tk.LABEL
+
+
+class Split(metaclass=_Type):
+    """The test of a decision."""
+
+
+class Constant(metaclass=_Type):
+    """A coefficient."""
+
+    terminal_kind = tk.NUMBER
+
+
+class Feature(metaclass=_Type):
+    """A column of the encoded data."""
+
+    terminal_kind = tk.FEATURE
+
+
+TYPES = (Root, Node, Split, Constant, Feature)
+PRIMITIVE_KINDS = {
+    "root": tk.ROOT,
+    "branch": tk.BRANCH,
+    "split": tk.SPLIT,
+    "add": tk.ADD,
+    "sub": tk.SUBTRACT,
+    "mul": tk.MULTIPLY,
+    "div": tk.DIVIDE,
+}
+
+
+def _split(*arguments: Any) -> Any:
+    """c·x + ... + c > 0, for the arguments c, x, ..., c."""
+    return sum(c * x for c, x in zip(arguments[:-1:2], arguments[1::2], strict=True)) + arguments[-1] > 0
+
+
+def _random_constant() -> float:
+    return random.uniform(-1, 1)
+
+
+def constant(value: float) -> gp.Terminal:
+    """The grammar's node for a number."""
+    node = object.__new__(_Ephemeral)
+    node.value = float(value)
+    return node
+
+
+# One class serves every grammar, and pickles by value: DEAP keeps each class that it makes for ever.
+_Ephemeral: Any = gp.MetaEphemeral("constant", _random_constant, Constant)
+_Ephemeral.__reduce__ = lambda node: (constant, (node.value,))
+_Ephemeral.format = lambda node: repr(float(node.value))  # gp.compile cannot read NumPy's repr
+
+
+class _Fitness(base.Fitness):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _new_fitness, (self.weights,), vars(self)
+
+
+@cache
+def _fitness_class(weights: tuple[float, ...]) -> type:
+    return type("Fitness", (_Fitness,), {"weights": weights})
+
+
+def _new_fitness(weights: Sequence[float]) -> base.Fitness:
+    return _fitness_class(tuple(weights))()
+
+
+class Individual(gp.PrimitiveTree):
+    """A DEAP tree with a fitness."""
+
+    def __init__(self, nodes: Iterable[Any], fitness_weights: Sequence[float] = (1.0,)) -> None:
+        super().__init__(nodes)
+        self.fitness = _new_fitness(fitness_weights)
+
+
+class Grammar(gp.PrimitiveSetTyped):
+    """`gp.compile` makes of a tree a function of the features x0, x1, ..., be they numbers or columns."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__("tree", [Feature] * shape.n_features, Root, prefix="x")
+        self.shape = shape
+        for name, kind in PRIMITIVE_KINDS.items():
+            function = (
+                np.where
+                if kind <= tk.BRANCH
+                else _split
+                if kind == tk.SPLIT
+                else partial(tk.arithmetic, kind)
+            )
+            arguments = [TYPES[tk.argument_type(kind, place)] for place in range(tk.arity(kind, shape))]
+            self.addPrimitive(function, arguments, TYPES[tk.TYPE_OF[kind]], name)
+        self.mapping[_Ephemeral.name] = _Ephemeral
+        self.addEphemeralConstant(_Ephemeral.name, _random_constant, Constant)
+        for label in range(shape.n_classes):
+            self.addTerminal(label, Node)
+        self._indices = {node.name: index for index, node in enumerate(self.terminals[Feature])}
+        primitives = [[self.mapping[name]] for name in PRIMITIVE_KINDS]
+        self._nodes = [*primitives, [], self.terminals[Feature], self.terminals[Node]]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Grammar, (self.shape,)
+
+    def node(self, kind: int, value: float) -> Any:
+        return constant(value) if kind == tk.NUMBER else self._nodes[kind][int(value)]
+
+    def nodes(self, tokens: Tokens, start: int, stop: int) -> list[Any]:
+        return list(map(self.node, tokens.kinds[start:stop].tolist(), tokens.values[start:stop].tolist()))
+
+    def tokens(self, nodes: Sequence[Any], source: str = "The individual is") -> Tokens:
+        """The tokens of a whole tree. `source` starts the error's sentence if the tree is ill-typed."""
+        try:
+            tokens = self.translate(nodes)
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise TypeError(
+                f"{source} an ill-typed tree: it holds what the grammar does not ({error})."
+            ) from None
+        if (at := tk.first_fault(tokens, self.shape, self.stack(len(nodes)))) >= 0:
+            if at == len(nodes):
+                raise TypeError(f"{source} an ill-typed tree: it ends too soon.")
+            found = getattr(nodes[at], "value", nodes[at].name)
+            raise TypeError(f"{source} an ill-typed tree: node {at} cannot be {found!r}.")
+        return tokens
+
+    def translate(self, nodes: Sequence[Any]) -> Tokens:
+        """The tokens of any nodes, unchecked."""
+        primitive, indices = gp.Primitive, self._indices  # locals, as this runs for every node of every child
+        kinds = [PRIMITIVE_KINDS[n.name] if type(n) is primitive else n.ret.terminal_kind for n in nodes]
+        values = [
+            0.0 if type(n) is primitive else indices[n.name] if n.ret is Feature else n.value for n in nodes
+        ]
+        return Tokens(np.frombuffer(bytearray(kinds), np.uint8), np.fromiter(values, np.float64, len(values)))
+
+    def allows(self, tokens: Tokens) -> bool:
+        """Whether a well-typed tree keeps to the caps on depth."""
+        length = len(tokens.kinds)
+        return tk.is_within_limits(tokens.kinds, 0, length, 0, self.shape, self.stack(length))
+
+    def stack(self, length: int) -> np.ndarray:
+        """Scratch space for a kernel that walks this many tokens."""
+        return np.empty(2 * (length + self.shape.longest_decision), np.int64)

@@ -1,0 +1,194 @@
+"""`evolve`: the generational loop, then the hook."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from deap import base
+from joblib import Parallel, delayed
+
+from gpdt.checks import check_integer, check_number, draw_seed
+from gpdt.evolution import seeds
+from gpdt.evolution.checkpoint import check_continues, load_checkpoint, save_checkpoint, settings_of
+from gpdt.evolution.control import RunControl, checked_control
+from gpdt.evolution.conversion import genome_to_tree
+from gpdt.evolution.generation import Stages
+from gpdt.evolution.run import Run, advance, begin, migrate
+from gpdt.threads import thread_map
+from gpdt.trees.tree import Tree
+
+MAX_POPULATION = 1_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Run):
+    """A finished run."""
+
+    tree: Tree  # the best individual after the hook, in the units of `toolbox.data`
+    steps: list[dict[str, Any]]  # the accuracy, margin and leaves after each step of the stock hook
+    stopped_by: str  # "generations", "callback", "patience", "max_time" or "interrupt"
+
+
+def evolve(
+    toolbox: base.Toolbox,
+    *,
+    population_size: int = 1000,
+    generations: int = 100,
+    start: Run | None = None,
+    control: RunControl | None = None,
+    max_time: float | None = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    random_state: Any = None,
+) -> Result:
+    """Evolve trees with the toolbox's aliases, and finish the best with its hook.
+
+        population = evaluate(population(n))
+        for each generation:
+            parents = select(population, n)
+            children = evaluate(mate or mutate(clone(parents)))
+            population = survive(population, children)
+        tree = post_evolution(best, data)
+
+    `start` is an earlier result to go on from, up to `generations` in all. Ctrl-C keeps the best tree so far.
+    """
+    run, stopped_by = search(
+        toolbox, population_size, generations, start, control, max_time, n_jobs, verbose, random_state
+    )
+    return finish(toolbox, run, stopped_by)
+
+
+def search(
+    toolbox: base.Toolbox,
+    population_size: int,
+    generations: int,
+    start: Run | None = None,
+    control: RunControl | None = None,
+    max_time: float | None = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    random_state: Any = None,
+) -> tuple[Run, str]:
+    """`evolve` without the hook: the last state of the run, and what stopped it."""
+    control = checked_control(control)
+    check_integer("population_size", population_size, 2 * control.islands, MAX_POPULATION)
+    check_integer("generations", generations, 0)
+    if max_time is not None:
+        check_number("max_time", max_time, 0)
+    deadline = time.monotonic() + (math.inf if max_time is None else max_time)
+    sizes = [int(population_size + island) // control.islands for island in range(control.islands)]
+    stride = control.migration_interval if control.islands > 1 else 1
+
+    with _workers(toolbox, control, n_jobs) as (stages, starmap), _progress(generations, verbose) as show:
+        run = _first_state(stages, sizes, generations, start, control, random_state)
+        saved_at = -math.inf
+        try:
+            while True:
+                show(run)
+                if control.checkpoint and time.monotonic() - saved_at >= control.checkpoint_seconds:
+                    save_checkpoint(run, control.checkpoint)
+                    saved_at = time.monotonic()
+                if stopped_by := _reason_to_stop(run, generations, control, deadline):
+                    break
+                is_migrating = control.islands > 1 and run.generation > 0 and run.generation % stride == 0
+                stop = min(generations, (run.generation // stride + 1) * stride)
+                run = advance(stages, migrate(run) if is_migrating else run, sizes, stop, starmap)
+        except (KeyboardInterrupt, SystemError) as error:
+            if not is_interrupt(error):
+                raise
+            stopped_by = "interrupt"
+    if control.checkpoint:
+        save_checkpoint(run, control.checkpoint)
+    return run, stopped_by
+
+
+def finish(toolbox: base.Toolbox, run: Run, stopped_by: str) -> Result:
+    """Put the run's best tree through the hook."""
+    champion, data = run._champion, toolbox.data
+    evolved = genome_to_tree(champion.genomes, champion.members[0]).recounted(data)
+    toolbox.steps = []
+    with seeds.for_aliases(seeds.derive(run._seed, -1)):
+        tree = toolbox.post_evolution(evolved, data)
+    if not isinstance(tree, Tree):
+        raise TypeError(f"toolbox.post_evolution must return a gpdt.Tree, not {type(tree).__name__}.")
+    if stopped_by == "interrupt":
+        warnings.warn(
+            f"Interrupted after generation {run.generation}; keeping the best tree so far.", stacklevel=3
+        )
+    state = {field.name: getattr(run, field.name) for field in fields(Run)}
+    return Result(**state, tree=tree, steps=toolbox.steps, stopped_by=stopped_by)
+
+
+def is_interrupt(error: BaseException | None) -> bool:
+    """Numba turns a Ctrl-C that arrives as a kernel returns into a SystemError."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
+
+
+def _first_state(
+    stages: Stages,
+    sizes: list[int],
+    generations: int,
+    start: Run | None,
+    control: RunControl,
+    random_state: Any,
+) -> Run:
+    settings = settings_of(stages.toolbox, sum(sizes), control)
+    seed = None if random_state is None else draw_seed(random_state)
+    if control.checkpoint and Path(control.checkpoint).exists():
+        return load_checkpoint(control.checkpoint, stages.toolbox, settings, seed, generations)
+    if start is None:
+        return begin(stages, sizes, draw_seed(seed), settings)
+    if not isinstance(start, Run):
+        raise ValueError(f"start must be a result of evolve, or None, not {start!r}.")
+    check_continues(start, settings, seed, generations, "The run to continue")
+    return replace(start, _records=start._records[: start.generation + 1])
+
+
+def _reason_to_stop(run: Run, generations: int, control: RunControl, deadline: float) -> str:
+    if control.callback and control.callback(run):
+        return "callback"
+    if run.generation >= generations:
+        return "generations"
+    if control.patience and run.generation - run._improved_at >= control.patience:
+        return "patience"
+    return "max_time" if time.monotonic() >= deadline else ""
+
+
+@contextmanager
+def _workers(toolbox: base.Toolbox, control: RunControl, n_jobs: int | None) -> Iterator[tuple[Stages, Any]]:
+    """One population spends `n_jobs` on threads that score it; islands spend it on joblib's workers."""
+    with thread_map(n_jobs) as map_tasks:
+        if control.islands == 1:
+            yield Stages(toolbox, map_tasks), itertools.starmap
+        else:  # memory maps would be read-only, and so compile every kernel again
+            parallel = Parallel(n_jobs, max_nbytes=None)
+            yield (
+                Stages(toolbox),
+                lambda function, tasks: parallel(delayed(function)(*task) for task in tasks),
+            )
+
+
+@contextmanager
+def _progress(generations: int, verbose: int) -> Iterator[Callable[[Run], None]]:
+    if not verbose:
+        yield lambda run: None
+        return
+    from tqdm import tqdm
+
+    def show(run: Run) -> None:
+        record = run._records[run.generation]
+        bar.set_postfix(fitness=f"{record['best']:.4f}", leaves=record["best_size"], refresh=False)
+        bar.update(run.generation - bar.n)
+
+    with tqdm(total=generations, desc="evolving", unit="gen") as bar:
+        yield show

@@ -1,0 +1,115 @@
+"""A population is packed genomes. DEAP's individuals are made of them only when someone asks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gpdt.evolution import selection
+from gpdt.evolution import tokens as tk
+from gpdt.evolution.genomes import Genomes, Room, append, gather, pack, unpack
+from gpdt.evolution.grammar import Grammar, Individual
+from gpdt.evolution.tokens import Tokens
+
+
+@dataclass(eq=False)
+class Population:
+    grammar: Grammar
+    weights: tuple[float, ...]  # of the objectives
+    genomes: Genomes
+    members: np.ndarray  # each tree's number in `genomes`
+    fitness: np.ndarray  # (trees, objectives); NaN until evaluated
+    objects: list[Individual] | None = None  # kept once made, with whatever users' operators put on them
+
+    @classmethod
+    def unevaluated(
+        cls, grammar: Grammar, weights: Sequence[float], genomes: Genomes, members: np.ndarray
+    ) -> Population:
+        return cls(grammar, tuple(weights), genomes, members, np.full((len(members), len(weights)), np.nan))
+
+    @classmethod
+    def of_tokens(cls, grammar: Grammar, weights: Sequence[float], trees: Sequence[Tokens]) -> Population:
+        return cls.unevaluated(grammar, weights, pack(trees, grammar.shape), np.arange(len(trees)))
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Islands travel without their store's spare room."""
+        genomes, members = gather(self.genomes, self.members, Room(0, 0, 0, 0))
+        return Population, (
+            self.grammar,
+            self.weights,
+            genomes.trimmed(),
+            members,
+            self.fitness,
+            self.objects,
+        )
+
+    @cached_property
+    def merits(self) -> np.ndarray:
+        return selection.merits(self.fitness * self.weights)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return self.genomes.sizes[self.members]
+
+    @cached_property
+    def fittest(self) -> int:
+        return selection.fittest(self.merits, self.sizes)
+
+    def n_leaves(self) -> np.ndarray:
+        return (self.genomes.bounds[1:][self.members] - self.genomes.bounds[self.members] + 1) // 2
+
+    def tokens(self) -> list[Tokens]:
+        return [unpack(self.genomes, member) for member in self.members.tolist()]
+
+    def individuals(self) -> list[Individual]:
+        if self.objects is None:
+            pieces: dict[int, list[Any]] = {}  # trees share the nodes of a gene, as clones do
+            made = {member: self._nodes(member, pieces) for member in set(self.members.tolist())}
+            self.objects = self._with_fitness(
+                [Individual(made[m], self.weights) for m in self.members.tolist()]
+            )
+        return list(self.objects)
+
+    def evaluated(self, fitness: np.ndarray) -> Population:
+        population = replace(self, fitness=fitness)
+        population._with_fitness(population.objects or [])
+        return population
+
+    def take(self, indices: np.ndarray | list[int]) -> Population:
+        objects = None if self.objects is None else [self.objects[index] for index in indices]
+        fitness = self.fitness.take(indices, axis=0)
+        return Population(self.grammar, self.weights, self.genomes, self.members[indices], fitness, objects)
+
+    def joined(self, other: Population) -> Population:
+        """These trees, and then the other's."""
+        genomes, members, size = self.genomes, self.members, int(other.sizes.sum())
+        wanted = Room(len(other), size, size, size)
+        if any(map(int.__gt__, genomes.used.plus(wanted), genomes.capacity)):
+            genomes, members = gather(genomes, members, wanted)
+        members = np.concatenate([members, append(other.genomes, other.members, genomes)])
+        objects = None if self.objects is None else self.objects + other.individuals()
+        fitness = np.concatenate([self.fitness, other.fitness])
+        return Population(self.grammar, self.weights, genomes, members, fitness, objects)
+
+    def _with_fitness(self, individuals: list[Individual]) -> list[Individual]:
+        for individual, values in zip(individuals, self.fitness, strict=False):
+            individual.fitness.values = tuple(values.tolist())
+        return individuals
+
+    def _nodes(self, member: int, pieces: dict[int, list[Any]]) -> list[Any]:
+        genomes, nodes = self.genomes, []
+        for gene in genomes.sequence[genomes.bounds[member] : genomes.bounds[member + 1]].tolist():
+            if gene not in pieces:
+                pieces[gene] = self.grammar.nodes(
+                    genomes.tokens, genomes.spans[gene], genomes.spans[gene + 1]
+                )
+            nodes += pieces[gene]
+        nodes[0] = self.grammar.node(tk.ROOT, 0)
+        return nodes

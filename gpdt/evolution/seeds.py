@@ -1,0 +1,92 @@
+"""Randomness by counter: a draw depends on where it is made, not on the draws before it.
+
+A seed is derived from (run, island, generation, slot, alias, call). So a compiled generation and an alias
+called from Python make the same draws, and a checkpoint needs no generator's state.
+"""
+
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import numpy as np
+
+from gpdt.compiled import inlined
+
+ALIASES = (
+    *("individual", "population", "expr", "select", "mutate", "mutate_subtree", "mutate_point", "mate"),
+    *("evaluate", "survive", "post_evolution", "clone", "map"),
+)
+INDIVIDUAL, EXPR, SELECT, MUTATE, MUTATE_SUBTREE, MUTATE_POINT, MATE = (
+    ALIASES.index(alias)
+    for alias in ("individual", "expr", "select", "mutate", "mutate_subtree", "mutate_point", "mate")
+)
+WHETHER_TO_MATE = len(ALIASES)  # the one draw that the loop makes itself
+WHOLE_GENERATION = -1  # the slot of aliases that serve no one child
+
+_MASK = 2**63 - 1
+
+
+@inlined
+def derive(seed: int, counter: int) -> int:
+    """SplitMix64's scrambling on 63 bits, where Python's integers and compiled ones agree."""
+    bits = (seed + (counter + 2) * 0x1E3779B97F4A7C15) & _MASK
+    bits = ((bits ^ (bits >> 30)) * 0x3F58476D1CE4E5B9) & _MASK
+    bits = ((bits ^ (bits >> 27)) * 0x14D049BB133111EB) & _MASK
+    return bits ^ (bits >> 31)
+
+
+@inlined
+def uniform(seed: int) -> float:
+    """The number in [0, 1) that a derived seed stands for."""
+    return (seed >> 10) * 2.0**-53
+
+
+@inlined
+def below(seed: int, limit: int) -> int:
+    """The whole number in [0, limit) that a derived seed stands for."""
+    return ((seed >> 31) * limit) >> 32
+
+
+@inlined
+def alias_seed(slot_seed: int, alias: int, call: int) -> int:
+    return derive(slot_seed, (call << 8) + alias)
+
+
+_slot: ContextVar[tuple[int, list[int]] | None] = ContextVar("gpdt_slot", default=None)
+_global_random_lock = threading.RLock()
+
+
+def next_seed(alias: str) -> int:
+    """The seed for this call of an alias. Outside `evolve` it comes from `random`."""
+    if (current := _slot.get()) is None:
+        return random.getrandbits(63)
+    slot_seed, calls = current
+    number = ALIASES.index(alias)
+    calls[number] += 1
+    return alias_seed(slot_seed, number, calls[number] - 1)
+
+
+@contextmanager
+def in_slot(generation_seed: int, slot: int) -> Iterator[None]:
+    """Aliases called inside draw as they do for this slot of the generation."""
+    token = _slot.set((derive(generation_seed, slot), [0] * len(ALIASES)))
+    try:
+        yield
+    finally:
+        _slot.reset(token)
+
+
+@contextmanager
+def for_aliases(seed: int) -> Iterator[None]:
+    """Seed a generation's aliases, and the global generators that DEAP's draw from; then put those back."""
+    with _global_random_lock, in_slot(seed, WHOLE_GENERATION):
+        python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+        try:
+            random.seed(seed)
+            np.random.seed(seed % 2**32)  # noqa: NPY002
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)  # noqa: NPY002

@@ -1,0 +1,166 @@
+"""Running packed trees on the training rows, a block of 1,024 rows at a time, with sets of rows as bits."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpdt.compiled import inlined, lean_kernel
+from gpdt.data.dataset import Dataset
+from gpdt.evolution.genomes import GENES, Genomes
+from gpdt.evolution.lanes import WORD, WORDS, above, any_bit, count_bits, load, no_bits, store
+
+BLOCK = WORD * WORDS
+WEIGHT_BITS = 52
+
+
+class Blocks(NamedTuple):
+    """The rows sorted by class. A row's weight is the sum of the values of the planes that hold it."""
+
+    columns: np.ndarray  # (features, words, WORD)
+    present: np.ndarray  # (blocks, WORDS): the rows that are not padding
+    classes: np.ndarray  # (blocks, classes, WORDS)
+    class_ranges: np.ndarray  # (blocks, 2): the first class in the block, and one past the last
+    planes: np.ndarray  # (blocks, planes, WORDS)
+    plane_values: np.ndarray
+
+    @classmethod
+    def of(cls, data: Dataset) -> Blocks:
+        order = np.argsort(data.y, kind="stable")
+        y, n_words = data.y[order], -(-len(data) // WORD)
+        columns = _aligned((data.X.shape[1], n_words, WORD), np.float64)
+        for column, padded in zip(data.X.T, columns.reshape(len(columns), -1), strict=True):
+            padded[: len(y)], padded[len(y) :] = column[order], 0
+        classes = np.stack([_bits(y == label) for label in range(data.n_classes)], axis=1)
+        starts = np.arange(0, len(y), BLOCK)
+        ranges = np.column_stack([y[starts], y[np.minimum(starts + BLOCK, len(y)) - 1] + 1])
+        return cls(columns, _bits(y >= 0), classes, ranges, *_weight_planes(data.weights[order]))
+
+
+class Tallies(NamedTuple):
+    """Weights of rows, for each tree. Those by predicted class are empty unless they are asked for."""
+
+    correct: np.ndarray  # (trees,)
+    claimed: np.ndarray  # (trees, classes): the rows given each class
+    gained: np.ndarray  # (trees, classes): the same rows, each times gains[true class, predicted class]
+
+
+class _Scratch(NamedTuple):
+    answers: np.ndarray  # (genes, WORDS): the rows of the block for which each gene's split holds
+    answered: np.ndarray  # the block that a gene's answers are for
+    waiting: np.ndarray  # a stack: the rows that go to the other child of each decision above
+    claims: np.ndarray  # (classes, WORDS)
+
+
+def tally(genomes: Genomes, members: np.ndarray, blocks: Blocks, span: range, gains: np.ndarray) -> Tallies:
+    """Run trees on a span of blocks. With empty `gains`, only correct rows are tallied, which is faster."""
+    n_genes, by_class = genomes.filled[GENES], (len(members), len(gains))
+    scratch = _Scratch(
+        _aligned((n_genes, WORDS), np.uint64),
+        np.full(n_genes, -1, np.int32),
+        _aligned((int(genomes.sizes[members].max()), WORDS), np.uint64),
+        np.zeros((len(gains), WORDS), np.uint64),
+    )
+    tallies = Tallies(np.zeros(len(members)), np.zeros(by_class), np.zeros(by_class))
+    _tally(genomes, members, blocks, span.start, span.stop, gains, scratch, tallies)
+    return tallies
+
+
+def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    size = shape[0] * shape[1] * (shape[2] if len(shape) > 2 else 1)
+    memory: np.ndarray = np.empty(size + 8, dtype)
+    start = -memory.__array_interface__["data"][0] % 64 // 8
+    return memory[start : start + size].reshape(shape)
+
+
+def _bits(mask: np.ndarray) -> np.ndarray:
+    padded = np.append(mask, np.zeros(-len(mask) % BLOCK, bool))
+    return np.packbits(padded, bitorder="little").view(np.uint64).reshape(-1, WORDS)
+
+
+def _weight_planes(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One plane for each binary digit of the weights, with equal planes merged. Equal weights need one."""
+    unit = 2.0 ** (np.frexp(weights.max())[1] - WEIGHT_BITS)
+    digits = np.round(weights / unit).astype(np.int64)
+    values: dict[bytes, float] = {}
+    in_use = int(np.bitwise_or.reduce(digits))
+    for place in range(in_use.bit_length()):
+        if in_use >> place & 1:
+            plane = _bits(digits >> place & 1 == 1).tobytes()
+            values[plane] = values.get(plane, 0.0) + unit * 2.0**place
+    planes = [np.frombuffer(plane, np.uint64).reshape(-1, WORDS) for plane in values]
+    return np.stack(planes, axis=1), np.array(list(values.values()))
+
+
+@lean_kernel
+def _tally(
+    genomes: Genomes,
+    members: np.ndarray,
+    blocks: Blocks,
+    first_block: int,
+    stop_block: int,
+    gains: np.ndarray,
+    scratch: _Scratch,
+    tallies: Tallies,
+) -> None:
+    n_classes = genomes.shape.n_classes
+    for block in range(first_block, stop_block):
+        for tree in range(len(members)):
+            rows, correct, n_waiting = load(blocks.present, block), no_bits(), 0
+            for place in range(genomes.bounds[members[tree]], genomes.bounds[members[tree] + 1]):
+                gene = np.uint32(genomes.sequence[np.uint64(place)])
+                if gene >= n_classes:
+                    # Stale answers do no harm where no row arrives.
+                    if scratch.answered[gene] != block and any_bit(rows):
+                        _answer(genomes, gene, blocks, block, scratch)
+                    answers = load(scratch.answers, gene)
+                    n_waiting += 1
+                    store(scratch.waiting, n_waiting, rows & ~answers)
+                    rows = rows & answers
+                else:
+                    correct = correct | (rows & load(blocks.classes, block * n_classes + gene))
+                    if len(gains):
+                        store(scratch.claims, gene, load(scratch.claims, gene) | rows)
+                    rows = load(scratch.waiting, n_waiting)
+                    n_waiting -= 1
+            tallies.correct[tree] += _weigh(correct, blocks, block)
+            _tally_claims(tree, blocks, block, gains, scratch, tallies)
+
+
+@inlined
+def _answer(genomes: Genomes, gene: int, blocks: Blocks, block: int, scratch: _Scratch) -> None:
+    """Ask a split of every row of the block. Its terms are added in the order that `gp.compile` adds them."""
+    n_words, terms = blocks.columns.shape[1], genomes.shape.terms
+    for word in range(block * WORDS, min((block + 1) * WORDS, n_words)):
+        sums = (
+            load(blocks.columns, genomes.features[gene, 0] * n_words + word) * genomes.coefficients[gene, 0]
+        )
+        for term in range(1, terms):
+            column = load(blocks.columns, genomes.features[gene, term] * n_words + word)
+            sums = sums + column * genomes.coefficients[gene, term]
+        scratch.answers[gene, word % WORDS] = above(sums, -genomes.coefficients[gene, terms])
+    scratch.answered[gene] = block
+
+
+@inlined
+def _weigh(rows: np.ndarray, blocks: Blocks, block: int) -> float:
+    total, n_planes = 0.0, len(blocks.plane_values)
+    for plane in range(n_planes):
+        total += blocks.plane_values[plane] * count_bits(rows & load(blocks.planes, block * n_planes + plane))
+    return total
+
+
+@inlined
+def _tally_claims(
+    tree: int, blocks: Blocks, block: int, gains: np.ndarray, scratch: _Scratch, tallies: Tallies
+) -> None:
+    for predicted in range(len(gains)):
+        rows = load(scratch.claims, predicted)
+        if any_bit(rows):
+            store(scratch.claims, predicted, no_bits())
+            for actual in range(blocks.class_ranges[block, 0], blocks.class_ranges[block, 1]):
+                weight = _weigh(rows & load(blocks.classes, block * len(gains) + actual), blocks, block)
+                tallies.claimed[tree, predicted] += weight
+                tallies.gained[tree, predicted] += weight * gains[actual, predicted]

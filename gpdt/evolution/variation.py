@@ -1,0 +1,249 @@
+"""The stock ways to make trees, compiled for a whole generation of packed genomes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpdt.compiled import inlined, lean_kernel
+from gpdt.evolution import seeds
+from gpdt.evolution import tokens as tk
+from gpdt.evolution.genomes import (
+    GENES,
+    GENOMES,
+    Genomes,
+    Room,
+    add_tree,
+    allocate,
+    end_gene,
+    end_genome,
+    gather,
+    write_genes,
+    write_tokens,
+)
+from gpdt.evolution.seeds import alias_seed, below, derive, uniform
+from gpdt.evolution.tokens import Shape, Tokens
+
+
+class _Scratch(NamedTuple):
+    new: Tokens  # what a mutation puts in, or a crossover's child
+    stack: np.ndarray
+    numbers: np.ndarray
+
+    @classmethod
+    def of_length(cls, length: int) -> "_Scratch":
+        return cls(Tokens.empty(length), np.empty(2 * length, np.int64), np.empty(length))
+
+
+class _Site(NamedTuple):
+    """A token of a genome."""
+
+    place: int  # of its gene, in the sequence
+    at: int  # among the store's tokens
+    kind: int
+
+
+def random_genomes(shape: Shape, count: int, seed: int) -> Genomes:
+    n_leaves, longest = 2**shape.init_depth, shape.longest_tree(shape.init_depth)
+    genomes = allocate(shape, Room(count, count * 2 * n_leaves, count * n_leaves, count * longest))
+    _grow_all(genomes, count, derive(seed, seeds.WHOLE_GENERATION), _Scratch.of_length(longest))
+    return genomes
+
+
+def breed(
+    source: Genomes, parents: np.ndarray, mated: np.ndarray, subtree_probability: float, seed: int
+) -> tuple[Genomes, np.ndarray]:
+    """A new store, and in it one child for each parent: crossed with its neighbour if `mated`, else mutated."""
+    shape, largest = source.shape, int(source.sizes[: source.filled[GENOMES]].max())
+    most_leaves = largest // (2 * shape.terms + 4) + 1
+    new_leaves, new_tokens = 2**tk.REGROWN_DEPTH, shape.longest_tree(tk.REGROWN_DEPTH)
+    if any_mated := mated.any():
+        new_leaves, new_tokens = max(new_leaves, 2 * most_leaves), max(new_tokens, 2 * largest)
+    n = len(parents)
+    genomes, parents = gather(
+        source, parents, Room(n, n * 2 * (most_leaves + new_leaves), n * new_leaves, n * new_tokens)
+    )
+    scratch, children = _Scratch.of_length(largest + new_tokens), np.empty(n, np.int64)
+    _mutate_all(genomes, parents, mated, subtree_probability, seed, scratch, children)
+    if any_mated:
+        _mate_all(
+            genomes, parents, mated, seed, Tokens.empty(largest), Tokens.empty(largest), scratch, children
+        )
+    return genomes, children
+
+
+def choose_mates(n_children: int, probability: float, seed: int) -> np.ndarray:
+    """Which slots get their child by crossover. Slots 0 and 1 are a pair, and so on."""
+    mated = np.zeros(n_children, bool)
+    if probability:
+        _choose_mates(mated, float(probability), seed)
+    return mated
+
+
+@lean_kernel
+def _choose_mates(mated: np.ndarray, probability: float, seed: int) -> None:
+    for slot in range(0, len(mated) - 1, 2):
+        draw = uniform(alias_seed(derive(seed, slot), seeds.WHETHER_TO_MATE, 0))
+        mated[slot] = mated[slot + 1] = draw < probability
+
+
+@lean_kernel
+def _grow_all(genomes: Genomes, count: int, slot_seed: int, scratch: _Scratch) -> None:
+    for call in range(count):
+        length = tk.grow_tree(
+            scratch.new, genomes.shape, alias_seed(slot_seed, seeds.INDIVIDUAL, call), scratch.stack
+        )
+        add_tree(genomes, scratch.new, np.int64(0), length, scratch.numbers)
+
+
+@lean_kernel
+def _mutate_all(
+    genomes: Genomes,
+    parents: np.ndarray,
+    mated: np.ndarray,
+    subtree_probability: float,
+    seed: int,
+    scratch: _Scratch,
+    children: np.ndarray,
+) -> None:
+    shape, new = genomes.shape, scratch.new
+    for slot in range(len(parents)):
+        if mated[slot]:
+            continue
+        parent, slot_seed = parents[slot], derive(seed, slot)
+        if uniform(alias_seed(slot_seed, seeds.MUTATE, 0)) < subtree_probability:
+            site = _find_site(genomes, parent, alias_seed(slot_seed, seeds.MUTATE_SUBTREE, 0))
+            expr_seed = alias_seed(slot_seed, seeds.EXPR, 0)
+            length = tk.grow_subtree(new, tk.TYPE_OF[site.kind], shape, expr_seed, scratch.stack)
+            is_whole_subtree = True
+        else:
+            draw = alias_seed(slot_seed, seeds.MUTATE_POINT, 0)
+            while (site := _find_site(genomes, parent, draw)).kind <= tk.SPLIT:  # these have no alternative
+                draw = derive(draw, 0)
+            value = genomes.tokens.values[site.at]
+            new.kinds[0], new.values[0] = tk.other_node(site.kind, value, shape, derive(draw, 1))
+            length, is_whole_subtree = 1, False
+        if site.kind <= tk.BRANCH or site.kind == tk.LABEL:
+            children[slot] = _replace_subtree(genomes, parent, site, length, scratch)
+        else:
+            stop = tk.subtree_end(genomes.tokens.kinds, site.at, shape) if is_whole_subtree else site.at + 1
+            children[slot] = _edit_split(genomes, parent, site, stop, length, scratch)
+
+
+@inlined
+def _find_site(genomes: Genomes, genome: int, seed: int) -> _Site:
+    """A token drawn evenly from the whole tree."""
+    index = below(seed, genomes.sizes[genome])
+    is_root, place = index == 0, np.int64(genomes.bounds[genome])
+    while True:
+        gene = np.uint32(genomes.sequence[np.uint64(place)])
+        start, stop = genomes.spans[gene], genomes.spans[gene + np.uint32(1)]
+        if index < stop - start:
+            return _Site(
+                place, start + index, tk.ROOT if is_root else np.int64(genomes.tokens.kinds[start + index])
+            )
+        index, place = index - (stop - start), place + 1
+
+
+@inlined
+def _replace_subtree(genomes: Genomes, parent: int, site: _Site, length: int, scratch: _Scratch) -> int:
+    """The child with the new tokens in place of a decision or a leaf; the parent, if that is too deep."""
+    if length > 1:
+        depth = _depth_at(genomes, parent, site.place, scratch.stack)
+        if not tk.is_within_limits(
+            scratch.new.kinds, np.int64(0), length, depth, genomes.shape, scratch.stack
+        ):
+            return parent
+    end, wanted, size = site.place, 1, genomes.sizes[parent] + length
+    while wanted:
+        gene = genomes.sequence[end]
+        wanted += 1 if gene >= genomes.shape.n_classes else -1
+        size -= genomes.spans[gene + 1] - genomes.spans[gene]
+        end += 1
+    at = _copy_places(genomes, genomes.bounds[parent], site.place, genomes.bounds[genomes.filled[GENOMES]])
+    at = write_genes(genomes, at, scratch.new, 0, length, scratch.numbers)
+    return end_genome(genomes, _copy_places(genomes, end, genomes.bounds[parent + 1], at), size)
+
+
+@inlined
+def _edit_split(genomes: Genomes, parent: int, site: _Site, stop: int, length: int, scratch: _Scratch) -> int:
+    """The child with the new tokens in place of those from the site to `stop`, all within one split."""
+    tokens, gene = genomes.tokens, genomes.sequence[site.place]
+    start = np.int64(genomes.spans[genomes.filled[GENES]])
+    end = tk.copy_tokens(tokens, genomes.spans[gene], site.at, tokens, start)
+    end = tk.copy_tokens(scratch.new, 0, length, tokens, end)
+    end = tk.copy_tokens(tokens, stop, genomes.spans[gene + 1], tokens, end)
+    may_be_deeper = length > 1 and site.kind != tk.SPLIT
+    if may_be_deeper and not tk.is_within_limits(
+        tokens.kinds, start + 1, end, np.int64(0), genomes.shape, scratch.stack
+    ):
+        return parent
+    first, child_first = genomes.bounds[parent], genomes.bounds[genomes.filled[GENOMES]]
+    child_end = _copy_places(genomes, first, genomes.bounds[parent + 1], child_first)
+    genomes.sequence[child_first + site.place - first] = end_gene(genomes, end, scratch.numbers)
+    return end_genome(genomes, child_end, genomes.sizes[parent] + length - (stop - site.at))
+
+
+@inlined
+def _depth_at(genomes: Genomes, genome: int, place: int, stack: np.ndarray) -> int:
+    """The number of decisions above a gene."""
+    stack[0], top = 0, 0
+    for earlier in range(genomes.bounds[genome], place):
+        stack[top] = stack[top + 1] = stack[top] + 1  # its two children's, which a label drops at once
+        top += 1 if genomes.sequence[earlier] >= genomes.shape.n_classes else -1
+    return stack[top]
+
+
+@inlined
+def _copy_places(genomes: Genomes, start: int, stop: int, at: int) -> int:
+    for offset in range(stop - start):  # unsigned, or the test for negative indices prevents vectorising
+        genomes.sequence[np.uint64(at + offset)] = genomes.sequence[np.uint64(start + offset)]
+    return at + stop - start
+
+
+@lean_kernel
+def crossover_sites(first: np.ndarray, second: np.ndarray, seed: int) -> tuple[int, int]:
+    """Any node of the first tree but its root, and a node of the same type in the second."""
+    here = 1 + below(seed, len(first) - 1)
+    while True:  # every tree has each type
+        seed = derive(seed, 0)
+        there = below(seed, len(second))
+        if tk.TYPE_OF[second[there]] == tk.TYPE_OF[first[here]]:
+            return here, there
+
+
+@lean_kernel
+def _mate_all(
+    genomes: Genomes,
+    parents: np.ndarray,
+    mated: np.ndarray,
+    seed: int,
+    first: Tokens,
+    second: Tokens,
+    scratch: _Scratch,
+    children: np.ndarray,
+) -> None:
+    for slot in range(0, len(parents) - 1, 2):
+        if mated[slot]:
+            mother, father = parents[slot], parents[slot + 1]
+            write_tokens(genomes, mother, first)
+            write_tokens(genomes, father, second)
+            here, there = crossover_sites(
+                first.kinds[: genomes.sizes[mother]],
+                second.kinds[: genomes.sizes[father]],
+                alias_seed(derive(seed, slot), seeds.MATE, 0),
+            )
+            children[slot] = _graft(genomes, mother, first, here, second, there, scratch)
+            children[slot + 1] = _graft(genomes, father, second, there, first, here, scratch)
+
+
+@lean_kernel
+def _graft(
+    genomes: Genomes, parent: int, host: Tokens, here: int, donor: Tokens, there: int, scratch: _Scratch
+) -> int:
+    shape, child, start = genomes.shape, scratch.new, np.int64(0)
+    end = tk.copy_tokens(host, start, here, child, start)
+    end = tk.copy_tokens(donor, there, tk.subtree_end(donor.kinds, there, shape), child, end)
+    end = tk.copy_tokens(host, tk.subtree_end(host.kinds, here, shape), genomes.sizes[parent], child, end)
+    if not tk.is_within_limits(child.kinds, start, end, start, shape, scratch.stack):
+        return parent
+    return add_tree(genomes, child, start, end, scratch.numbers)

@@ -1,0 +1,7 @@
+"""Margin maximisation (margin paper, section 3). Each function takes a `Tree` and the `Dataset` in its units."""
+
+from gpdt.margin.discriminants import Discriminant, discriminants
+from gpdt.margin.measures import clearance, tree_margin
+from gpdt.margin.strategy import maximize_margins
+
+__all__ = ["Discriminant", "clearance", "discriminants", "maximize_margins", "tree_margin"]
