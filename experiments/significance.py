@@ -1,0 +1,73 @@
+"""From the scores of single folds to means, standard errors, tests and ranks."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+
+def corrected_t_test(differences: np.ndarray, test_to_train: float) -> float:
+    """The two-sided p of Nadeau and Bengio's corrected resampled t-test.
+
+    Training sets overlap, so the variance of the mean of n differences is (1/n + test/train) s², not s²/n.
+    """
+    n = len(differences)
+    if n < 2:
+        return math.nan
+    if np.ptp(differences) < 1e-9:
+        return float(abs(differences[0]) < 1e-9)
+    t = differences.mean() / math.sqrt((1 / n + test_to_train) * differences.var(ddof=1))
+    return float(2 * stats.t.sf(abs(t), n - 1))
+
+
+def summarise(folds: pd.DataFrame, measure: str, methods: list[str]) -> pd.DataFrame:
+    """A row for each set and method, with its difference from the first method on the same splits."""
+    summaries = []
+    for name, rows in folds.groupby("set", sort=False):
+        splits = _by_split(rows, measure)[methods]
+        runs = rows.pivot_table(measure, "run", "method")
+        differences = splits.iloc[:, 1:].sub(splits.iloc[:, 0], axis=0)
+        p = differences.apply(
+            corrected_t_test, raw=True, test_to_train=rows["test"].sum() / rows["train"].sum()
+        )
+        summary = pd.DataFrame(index=pd.Index(methods, name="method")).assign(
+            set=name,
+            mean=splits.mean(),
+            se=splits.sem(),
+            best=(runs.max() if measure == "accuracy" else runs.min()).where(runs.count() > 1),
+            leaves=rows.groupby("method")["leaves"].mean(),
+            difference=differences.mean(),
+            p=p,
+            q=pd.Series(stats.false_discovery_control(p), p.index) if p.notna().all() else math.nan,
+        )
+        summaries.append(summary.reset_index())
+    return pd.concat(summaries, ignore_index=True)
+
+
+def gains(folds: pd.DataFrame) -> pd.DataFrame:
+    """The margin paper's "generalisation increase": phase II over phase I, in % of phase I."""
+    rows = []
+    for name, scores in folds.groupby("set", sort=False):
+        splits = _by_split(scores, "accuracy")
+        gain = 100 * (splits["gp-mm"] - splits["gp-phase1"]) / splits["gp-phase1"].mean()
+        rows.append({"set": name, "method": "gain", "mean": gain.mean(), "se": gain.sem()})
+    return pd.DataFrame(rows)
+
+
+def mean_ranks(means: pd.DataFrame, measure: str) -> pd.Series:
+    """`means` has a row for each set and a column for each method. Rank 1 is best, and ties share a rank."""
+    return means.round(9).rank(axis=1, ascending=measure == "error").mean()
+
+
+def friedman_test(means: pd.DataFrame) -> float:
+    """The p that methods which are all alike would have ranks so unequal. It needs three methods and two sets."""
+    means = means.round(9)
+    if len(means) < 2 or len(means.columns) < 3 or (means.nunique(axis=1) == 1).all():
+        return math.nan
+    return float(stats.friedmanchisquare(*means.to_numpy().T).pvalue)
+
+
+def _by_split(rows: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """Runs on the same rows are averaged first: they say more of the seeds, and nothing more of the data."""
+    return rows.pivot_table(measure, "split", "method")
