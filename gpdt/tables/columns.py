@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Iterable
 
@@ -51,6 +52,12 @@ def read_numbers(table: Table, name: str) -> pd.Series:
     return _checked(table, *_read_numbers(table, table.cells[name].astype("str").str.strip()))
 
 
+def refuse_infinity(table: Table, values: pd.Series) -> pd.Series:
+    if values.dtype.kind == "f" and len(infinite := values[values.isin([math.inf, -math.inf])]):
+        raise ValueError(f"{_place(table, infinite)}: the number is infinite; correct or empty the cell")
+    return values
+
+
 def as_text(cells: pd.Series) -> pd.Series:
     """Text without the differences that nobody can see, and NaN for a gap."""
     text = cells.astype("str").str.normalize("NFC").str.replace("\0", "")
@@ -94,7 +101,7 @@ def _read_numbers(table: Table, cells: pd.Series) -> tuple[pd.Series, pd.Series,
 def _refuse_ambiguous(table: Table, cells: pd.Series) -> None:
     if len(cells):
         raise ValueError(
-            f"{place(table, cells)}: {cells.iloc[0]!r} could have a decimal mark or a thousands mark; "
+            f"{_place(table, cells)}: {cells.iloc[0]!r} could have a decimal mark or a thousands mark; "
             "set the decimal option to '.' or ','"
         )
 
@@ -114,7 +121,7 @@ def _checked(table: Table, numbers: pd.Series, words: pd.Series, unit: str, advi
     if len(words):
         others = f" (and {len(words) - 1:,} more)" if len(words) > 1 else ""
         raise ValueError(
-            f"{place(table, words)}: {words.iloc[0][:60]!r} is not a number{others}; "
+            f"{_place(table, words)}: {words.iloc[0][:60]!r} is not a number{others}; "
             f"correct or empty the cell{advice}"
         )
     if unit:
@@ -123,7 +130,7 @@ def _checked(table: Table, numbers: pd.Series, words: pd.Series, unit: str, advi
     return numbers.astype("int64") if whole else numbers
 
 
-def place(table: Table, cells: pd.Series) -> str:
+def _place(table: Table, cells: pd.Series) -> str:
     """Where the first of these cells stands in the file."""
     return f"{table.unit} {cells.index[0]}, column {cells.name!r}"
 

@@ -1,0 +1,3 @@
+from gpdt.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""A fitted tree as rules, Python, SQL and DOT."""

@@ -1,0 +1,1 @@
+"""Pictures of a fitted tree, in matplotlib."""

@@ -1,0 +1,49 @@
+"""Figures, their style, and their way into a page."""
+
+from __future__ import annotations
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+INK, GREY = "#1f2933", "#7b8794"
+STYLE: Any = {
+    "font.size": 9,
+    "text.parse_math": False,  # a $ in a name is a dollar
+    "text.usetex": False,
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.formatter.use_mathtext": False,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "legend.frameon": False,
+}
+
+
+@contextmanager
+def drawing(figure: Figure | None) -> Iterator[Figure]:
+    """The given figure, or a new one of pyplot's so that `pyplot.show()` shows it."""
+    with matplotlib.rc_context(STYLE):
+        if figure is None:
+            from matplotlib import pyplot  # chooses a window system, which a report has no use for
+
+            figure = pyplot.figure()
+        yield figure
+
+
+def as_image(plot: Callable[..., Figure], *arguments: Any, **options: Any) -> tuple[str, float]:
+    """A plot as the data URL of an SVG, and its width in inches."""
+    buffer = io.BytesIO()
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "gpdt"}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the text stays text, for the browser's fonts
+        figure = plot(*arguments, figure=Figure(), **options)
+        figure.savefig(buffer, format="svg", dpi=160, metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode(), figure.get_figwidth()

@@ -1,0 +1,53 @@
+"""Which nodes of a tree a picture shows, and where."""
+
+from __future__ import annotations
+
+import heapq
+from itertools import zip_longest
+
+import numpy as np
+
+from gpdt.checks import check_integer
+from gpdt.export.model import Model
+
+Pair = tuple[float, float]
+GAP, LEVEL_GAP, BORDER = 0.16, 0.42, 0.15  # inches
+
+
+def shown_splits(model: Model, max_leaves: int) -> list[int]:
+    """The splits that most rows reach, as many as make `max_leaves` ends, each before its children."""
+    check_integer("max_leaves", max_leaves, 2, 256)
+    splits: list[int] = []
+    waiting = [(0.0, 0)]
+    while waiting and len(splits) + 1 < max_leaves:
+        _, node = heapq.heappop(waiting)
+        for child, _ in model.children(node):
+            heapq.heappush(waiting, (-model.tree.counts[child].sum(), child))
+        splits += [node] if model.children(node) else []
+    return sorted(splits)
+
+
+def arrange(children: dict[int, list[int]], sizes: dict[int, Pair]) -> tuple[dict[int, Pair], Pair]:
+    """The top centre of each node's box and the size of the whole, with y growing downward.
+
+    Sibling subtrees slide together until their outlines meet, after Reingold and Tilford.
+    """
+    outlines: dict[int, list[Pair]] = {}  # the left and right edge at each level, from the subtree's root
+    spreads = {}
+    for node in sorted(sizes, reverse=True):
+        outlines[node] = [(-sizes[node][0] / 2, sizes[node][0] / 2)]
+        if node in children:
+            left, right = (outlines[child] for child in children[node])
+            spread = spreads[node] = max(a[1] - b[0] + GAP for a, b in zip(left, right, strict=False)) / 2
+            for a, b in zip_longest(left, right):
+                edges = [edge - spread for edge in a or ()] + [edge + spread for edge in b or ()]
+                outlines[node].append((min(edges), max(edges)))
+    xs, levels = {0: BORDER - min(edges[0] for edges in outlines[0])}, {0: 0}
+    for node in sorted(children):
+        for child, side in zip(children[node], (-1, 1), strict=True):
+            xs[child], levels[child] = xs[node] + side * spreads[node], levels[node] + 1
+    heights = np.zeros(len(outlines[0]))
+    np.maximum.at(heights, [levels[node] for node in sizes], [size[1] for size in sizes.values()])
+    tops = BORDER + np.cumsum([0, *(heights + LEVEL_GAP)])
+    width = xs[0] + max(edges[1] for edges in outlines[0]) + BORDER
+    return {node: (xs[node], tops[levels[node]]) for node in sizes}, (width, tops[-1] - LEVEL_GAP + BORDER)

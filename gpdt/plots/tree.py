@@ -1,0 +1,114 @@
+"""The tree as boxes and branches."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
+from matplotlib.text import Text
+
+from gpdt.export.captions import answer, colour, question, yes_is_right
+from gpdt.export.model import Model
+from gpdt.export.wording import row_count
+from gpdt.plots.canvas import GREY, drawing
+from gpdt.plots.layout import Pair, arrange, shown_splits
+
+PADDING = 0.07  # inches
+
+
+def plot_tree(model: Any, *, max_leaves: int = 32, figure: Figure | None = None) -> Figure:
+    """Draw the tree, in a figure as large as its text needs.
+
+    Past `max_leaves`, the subtrees with the fewest rows are folded. The picture goes into `figure`, if given.
+    """
+    view = Model.of(model)
+    splits = shown_splits(view, max_leaves)
+    with drawing(figure) as figure:
+        sheet = Sheet(figure)
+        boxes = {node: Box(sheet, question(view, node, 26)) for node in splits}
+        draw_tree(sheet, view, boxes)
+    return figure
+
+
+class Sheet:
+    """Axes that cover a figure and count in inches from its top left."""
+
+    def __init__(self, figure: Figure) -> None:
+        figure.set_layout_engine("none")
+        self.figure, self.axes = figure, figure.add_axes((0, 0, 1, 1))
+        self.axes.set_axis_off()
+
+    def resize(self, width: float, height: float) -> None:
+        self.figure.set_size_inches(width, height)
+        self.axes.set(xlim=(0, width), ylim=(height, 0))
+
+    def write(self, text: str, **style: Any) -> tuple[Text, Pair]:
+        """A text that hangs from its top centre, yet to be placed, and its size."""
+        artist = self.axes.text(0, 0, text, ha="center", va="top", **style)
+        extent = artist.get_window_extent()
+        return artist, (extent.width / self.figure.dpi, extent.height / self.figure.dpi)
+
+    def share(
+        self, left: float, top: float, width: float, height: float
+    ) -> tuple[float, float, float, float]:
+        """A rectangle in inches, as the shares of the figure by which matplotlib places axes."""
+        across, down = self.figure.get_size_inches()
+        return left / across, 1 - (top + height) / down, width / across, height / down
+
+
+class Box:
+    """A node's frame and text. It knows its size before it knows its place."""
+
+    def __init__(self, sheet: Sheet, text: str, small_print: str = "", tint: str | None = None) -> None:
+        self.sheet, self.tint = sheet, tint
+        self.texts = [sheet.write(text, weight="bold" if tint else "normal")]
+        if small_print:
+            self.texts.append(sheet.write(small_print, size=7.5))
+        width = max(size[0] for _, size in self.texts) + 2 * PADDING
+        self.size = (width, sum(size[1] + PADDING / 2 for _, size in self.texts) + 1.5 * PADDING)
+
+    def place(self, x: float, top: float) -> None:
+        face = to_rgba(self.tint, 0.22) if self.tint else "#f8f9fb"
+        style = {"facecolor": face, "edgecolor": self.tint or "#c3cad2", "linewidth": 0.9}
+        corner = (x - self.size[0] / 2, top)
+        self.sheet.axes.add_patch(
+            FancyBboxPatch(corner, *self.size, "round,pad=0,rounding_size=0.05", **style)
+        )
+        top += PADDING
+        for artist, (_, height) in self.texts:
+            artist.set_position((x, top))
+            top += height + PADDING / 2
+
+
+def draw_tree(sheet: Sheet, model: Model, splits: dict[int, Box], room: Pair = (0, 0)) -> None:
+    """Lay out these splits and their leaves. `room` is a least width, and a height to keep free below."""
+    children = {node: [child for child, _ in model.children(node)] for node in splits}
+    nodes = [0, *(child for pair in children.values() for child in pair)]
+    boxes = {node: splits.get(node) or _end_box(sheet, model, node) for node in nodes}
+    places, (width, height) = arrange(children, {node: box.size for node, box in boxes.items()})
+    shift = max(room[0] - width, 0) / 2
+    sheet.resize(width + 2 * shift, height + room[1])
+    places = {node: (x + shift, top) for node, (x, top) in places.items()}
+    for node, box in boxes.items():
+        box.place(*places[node])
+    for node in splits:
+        x, top = places[node]
+        for child, right in model.children(node):
+            end, bottom = places[child]
+            bend = bottom - 0.3
+            sheet.axes.plot(
+                [x, x, end, end], [top + boxes[node].size[1], bend, bend, bottom], color=GREY, lw=0.9
+            )
+            word = "yes" if right == yes_is_right(model, node) else "no"
+            offset = 0.05 if right else -0.05
+            sheet.axes.text(
+                end + offset, bottom - 0.14, word, size=8, ha="left" if right else "right", va="center"
+            )
+
+
+def _end_box(sheet: Sheet, model: Model, node: int) -> Box:
+    if model.children(node):
+        return Box(sheet, f"{model.sizes[node]} more rules", row_count(model.tree.counts[node].sum()))
+    return Box(sheet, *answer(model, node, 16), tint=colour(model.tree.labels[node]))

@@ -1,0 +1,1 @@
+"""How well a tree predicts, and one page that shows it all."""

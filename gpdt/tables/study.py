@@ -1,0 +1,170 @@
+"""From a table to a learning problem: the target, the columns worth learning from, and what is left out."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from gpdt.tables.columns import as_text, holds_dates, read_column, refuse_infinity, warn
+from gpdt.tables.table import Table
+
+MAX_CLASSES = 1_000
+MAX_CATEGORIES = 10_000
+FEW = 20  # so many distinct values can always be classes or categories
+ID_NAME = r"(?i:(.*[ _.-])?id|id[ _.-].*|#|no\.?|nr|index|row([ _]?(no|num|number))?|unnamed: 0)|.*[a-z]I[dD]"
+
+
+@dataclass(frozen=True)
+class Study:
+    X: pd.DataFrame
+    y: pd.Series
+    columns: list[tuple[str, str]]  # each column used, and its kind
+    left_out: list[tuple[str, str]]  # each other column, and the reason
+    notes: list[str]
+
+
+def make_study(
+    table: Table,
+    target: str | None = None,
+    *,
+    drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+) -> Study:
+    drop, keep, categorical = (_find_all(table, names) for names in (drop, keep, categorical))
+    notes, name = list(table.notes), table.find(target) if target else _default_target(table)
+    if name in drop:
+        raise ValueError(f"{name!r} is the target, so it cannot be dropped; name another with --target")
+    if not target:
+        notes.append(f"took {name!r} as the target; --target names another")
+    y = _read_target(table, name, name in categorical)
+    if n_unlabelled := len(table.cells) - len(y):
+        notes.append(f"left out {n_unlabelled:,} row{'s' * (n_unlabelled > 1)} without a label")
+        table = replace(table, cells=table.cells.loc[y.index])
+    used, left_out = {}, []
+    for column in table.cells.columns.drop(name):
+        if column in drop:
+            left_out.append((column, "dropped on request"))
+        elif holds_dates(table.cells[column]) and column not in categorical:
+            left_out.append((column, "dates; to learn from them, add a column such as the age or the month"))
+        else:
+            values, reason = _read_feature(table, column, y, column in categorical, column in keep)
+            if reason:
+                left_out.append((column, reason))
+            else:
+                used[column] = values
+    if not used:
+        reasons = "; ".join(f"{column!r}: {reason}" for column, reason in left_out[:3])
+        advice = (
+            f"({reasons}); --keep brings one back" if left_out else "besides the target; check the separator"
+        )
+        raise ValueError(f"there is no column to learn from {advice}")
+    return Study(pd.DataFrame(used), y, [(column, _kind(used[column])) for column in used], left_out, notes)
+
+
+def _find_all(table: Table, names: Sequence[str]) -> list[str]:
+    """An entry is a column's name, or several with commas between."""
+    lists = ([entry] if entry in table.cells else entry.split(",") for entry in names)
+    return [table.find(name) for listed in lists for name in listed]
+
+
+def _default_target(table: Table) -> str:
+    if len(table.labels) > 1:
+        raise ValueError(
+            f"it looks multi-label ({table.labels[0]!r}, {table.labels[1]!r}), and a tree predicts one label; "
+            "name it with --target, and --drop the others"
+        )
+    return table.labels[0] if table.labels else table.cells.columns[-1]
+
+
+def _read_target(table: Table, name: str, is_declared: bool) -> pd.Series:
+    """The labels of the rows that have one."""
+    y = read_column(table, name, categorical=is_declared).dropna()
+    y = pd.Series(y.astype(object).tolist(), y.index, name=name)
+    n_classes, advice = y.nunique(), "name a column of classes with --target"
+    if n_classes < 2:
+        raise ValueError(
+            f"the target {name!r} has {'only one class' if n_classes else 'no values'}; {advice}"
+        )
+    if n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"the target {name!r} has {n_classes:,} values and the limit is {MAX_CLASSES:,}; {advice}"
+        )
+    has_fractions = y.dtype.kind == "f" and (y % 1 != 0).any()
+    if not is_declared and n_classes > FEW and (has_fractions or 2 * n_classes > len(y)):
+        raise ValueError(
+            f"the target {name!r} has {n_classes:,} values, as a quantity or an id has; {advice}"
+        )
+    if not is_declared and n_classes > FEW and y.dtype.kind in "if":
+        warn(f"the target {name!r} may be a quantity; each of its {n_classes} values is taken as a class")
+    if has_fractions or y.dtype.kind in "mM":
+        return as_text(y)
+    return y.astype("int64") if y.dtype.kind == "f" else y
+
+
+def _read_feature(
+    table: Table, name: str, y: pd.Series, is_declared: bool, is_kept: bool
+) -> tuple[pd.Series, str]:
+    """The column, and the reason to leave it out if there is one."""
+    with warnings.catch_warnings(record=True, action="always") as remarks:
+        try:
+            values = read_column(table, name, categorical=is_declared)
+        except ValueError:
+            if not re.fullmatch(ID_NAME, name):
+                raise
+            values = as_text(table.cells[name])  # ids such as 17 and 17b
+    reason = "" if is_declared or is_kept else _reason_to_leave_out(values)
+    if values.dtype.kind in "iu" and not is_declared and _gives_label_away(values, y):
+        advice = "it is left out" if reason else "--drop it if it is a row number"
+        warn(f"column {name!r} gives the label away, because the rows are sorted by class; {advice}")
+    if reason:
+        return values, reason
+    for remark in remarks:  # those about a column that is left out would only distract
+        warn(str(remark.message))
+    if values.dtype.kind not in "iuf" and values.nunique() > MAX_CATEGORIES:
+        raise ValueError(
+            f"column {name!r} is over the limit of {MAX_CATEGORIES:,} categories; group or --drop it"
+        )
+    return refuse_infinity(table, values), ""
+
+
+def _reason_to_leave_out(values: pd.Series) -> str:
+    name, n_known, n_distinct = str(values.name), values.count(), values.nunique()
+    if n_distinct == 0:
+        return "empty"
+    if n_distinct == 1 and not values.hasnans:
+        return "the same in every row"
+    if values.dtype.kind == "f" and (values.dropna() % 1 != 0).any():
+        return ""
+    distinct = f"{n_distinct:,} different values in {n_known:,}"
+    if re.fullmatch(ID_NAME, name) and 2 * n_distinct > n_known > 4:
+        return f"an id ({distinct})"
+    if values.dtype.kind in "iu":
+        if n_distinct == n_known >= FEW / 2 and values.max() - values.min() == n_known - 1:
+            return "a row number"
+        if name == "column1" and n_distinct > max(0.9 * n_known, FEW) and values.min() >= 10_000:
+            return f"an id ({distinct})"
+    elif values.dtype.kind == "O" and n_known > 4:
+        is_wordy = n_distinct > FEW and as_text(values.dropna().head(1000)).str.count(" ").mean() > 6
+        if n_distinct == n_known or (n_distinct > FEW and 2 * n_distinct > n_known) or is_wordy:
+            return f"free text or an id ({distinct})"
+    return ""
+
+
+def _gives_label_away(values: pd.Series, y: pd.Series) -> bool:
+    """Whether the column counts the rows, and the classes follow each other in long blocks."""
+    if not (values.is_unique and (values.is_monotonic_increasing or np.ptp(values) == len(values) - 1)):
+        return False
+    codes = pd.factorize(y)[0][np.argsort(values.to_numpy())]
+    changes_by_chance = len(y) * (1 - (y.value_counts(normalize=True) ** 2).sum())
+    return bool(np.count_nonzero(np.diff(codes)) < changes_by_chance / 4)
+
+
+def _kind(values: pd.Series) -> str:
+    kind = "number" if values.dtype.kind in "iuf" else f"category ({values.nunique():,} values)"
+    return f"{kind}, {values.isna().sum():,} missing" if values.hasnans else kind
