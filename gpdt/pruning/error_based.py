@@ -42,7 +42,7 @@ def prune_ebp(tree: Tree, data: Dataset) -> Tree:
             larger = int(data.weights[sides[1]].sum() >= data.weights[sides[0]].sum())
             branch, kept, moved = children[node, larger], sides[larger], sides[1 - larger]
             landed = np.full(len(moved), branch)
-            routing.descend(data.X[moved], children, features, weights, bias, landed)
+            routing.descend(data.X, moved, children, features, weights, bias, landed)
             as_branch = _estimated_errors(data, np.append(kept, moved), np.append(reached[kept], landed))
             errors[node] = errors[children[node]].sum()
             if _estimated_errors(data, rows, np.zeros_like(rows)) <= min(errors[node], as_branch) + TOLERANCE:
