@@ -6,11 +6,13 @@ called from Python make the same draws, and a checkpoint needs no generator's st
 
 import random
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
 from gpdt.compiled import inlined
 
@@ -28,12 +30,26 @@ WHOLE_GENERATION = -1  # the slot of aliases that serve no one child
 _MASK = 2**63 - 1
 
 
+def _product(a: int, b: int) -> int:
+    return a * b & _MASK
+
+
+@overload(_product, jit_options={"forceinline": True})
+def _compiled_product(a: int, b: int) -> Callable[[int, int], int]:
+    """Numba leaves the overflow of signed integers undefined."""
+
+    def product(a: int, b: int) -> Any:
+        return np.int64(np.uint64(a) * np.uint64(b)) & _MASK
+
+    return product
+
+
 @inlined
 def derive(seed: int, counter: int) -> int:
     """SplitMix64's scrambling on 63 bits, where Python's integers and compiled ones agree."""
-    bits = (seed + (counter + 2) * 0x1E3779B97F4A7C15) & _MASK
-    bits = ((bits ^ (bits >> 30)) * 0x3F58476D1CE4E5B9) & _MASK
-    bits = ((bits ^ (bits >> 27)) * 0x14D049BB133111EB) & _MASK
+    bits = seed ^ _product(counter + 2, 0x1E3779B97F4A7C15)
+    bits = _product(bits ^ (bits >> 30), 0x3F58476D1CE4E5B9)
+    bits = _product(bits ^ (bits >> 27), 0x14D049BB133111EB)
     return bits ^ (bits >> 31)
 
 

@@ -117,8 +117,10 @@ def _mutate_all(
             is_whole_subtree = True
         else:
             draw = alias_seed(slot_seed, seeds.MUTATE_POINT, 0)
-            while (site := _find_site(genomes, parent, draw)).kind <= tk.SPLIT:  # these have no alternative
+            site = _find_site(genomes, parent, draw)
+            while site.kind <= tk.SPLIT:  # these have no alternative
                 draw = derive(draw, 0)
+                site = _find_site(genomes, parent, draw)
             value = genomes.tokens.values[site.at]
             new.kinds[0], new.values[0] = tk.other_node(site.kind, value, shape, derive(draw, 1))
             length, is_whole_subtree = 1, False

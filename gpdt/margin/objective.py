@@ -129,7 +129,8 @@ def _find_closest(rows: Rows, scratch: Scratch, norm: float, pair: int, closest:
             other = scratch.candidates[place]
             if rows.along[other] > rows.along[row] + best or scores[support_b] - scores[row] >= best * norm:
                 break
-            if (distance := _distance(rows, row, other)) < best:
+            distance = _distance(rows, row, other)
+            if distance < best:
                 best, best_a, best_b = distance, row, other
     closest[pair, LEFT], closest[pair, RIGHT] = best_a, best_b
 
