@@ -16,6 +16,17 @@ _HOMES = {
     "evolve": "evolution.loop",
     "make_toolbox": "evolution.toolbox",
     "read_table": "tables.read",
+    "explain": "export.text",
+    "export_text": "export.text",
+    "export_graphviz": "export.dot",
+    "export_python": "export.python",
+    "export_sql": "export.sql",
+    "plot_tree": "plots.tree",
+    "plot_splits": "plots.splits",
+    "plot_evolution": "plots.curves",
+    "plot_size_curve": "plots.curves",
+    "save": "estimators.storage",
+    "load": "estimators.storage",
 }
 _MODULES = ["margin", "operators", "pruning"]
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gpdt.checks import draw_seed
 from gpdt.data.inputs import as_table
 from gpdt.data.training import Training, prepare
+from gpdt.estimators.state import get_state, set_state
 from gpdt.trees.importance import column_importances
 from gpdt.trees.rounding import in_user_units
 from gpdt.trees.tree import Tree
@@ -34,6 +35,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
             validate_data(self, table, skip_check_array=True)
             tree = self._learn(training, seed)
             self.classes_, self.encoder_ = training.classes, training.encoder
+            self.target_name_ = name if isinstance(name := getattr(y, "name", None), str) else None
             self.feature_importances_ = column_importances(tree, training)
             self.tree_ = in_user_units(tree, training)
         except BaseException:  # a failed fit must not leave half of one model and half of another
@@ -68,6 +70,25 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return get_state(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        set_state(self, state)
+
+    def _repr_html_inner(self) -> str:
+        """In a notebook a fitted classifier shows as its tree, and an unfitted one as scikit-learn's diagram."""
+        if not hasattr(self, "tree_"):
+            return super()._repr_html_inner()
+        from gpdt.plots.tree import tree_as_html  # late, so that a fit does not pay for matplotlib
+
+        return tree_as_html(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        return {"text/plain": repr(self)} | (
+            {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        )
 
     def _check_parameters(self) -> None:
         """Raise ValueError, naming the parameter, before any work is done."""

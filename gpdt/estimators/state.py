@@ -1,4 +1,4 @@
-"""An estimator as plain, versioned data. `save`, `load` and pickle all go through it; docs/exports.md has the format."""
+"""An estimator as plain, versioned data, for `save`, `load` and pickle. docs/exports.md has the format."""
 
 from __future__ import annotations
 
@@ -18,11 +18,12 @@ from gpdt.trees.tree import Tree
 FORMAT = "gpdt-model"
 VERSION = 1
 DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|str|bytes|object|datetime64\[\w+\]"
+ROUTING = "_metadata_request"  # what `set_fit_request` asked for, which a parallel search needs
 
 
 def get_state(estimator: Any) -> dict[str, Any]:
-    """The parameters as they are, and the fitted attributes as JSON values. Private attributes are left out."""
-    public = {name: value for name, value in vars(estimator).items() if not name.startswith("_")}
+    """The parameters as they are, and the fitted attributes as JSON values. Private ones are left out."""
+    public = {name: value for name, value in vars(estimator).items() if name[0] != "_" or name == ROUTING}
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -33,7 +34,10 @@ def get_state(estimator: Any) -> dict[str, Any]:
 
 
 def set_state(estimator: Any, state: dict[str, Any]) -> None:
-    check_version(state)
+    try:
+        check_version(state)
+    except ValueError as error:
+        raise ValueError(f"The model cannot be restored: {error}.") from None
     # A parameter that is newer than the state takes its default.
     parameters = inspect.signature(type(estimator)).parameters.values()
     vars(estimator).update({each.name: each.default for each in parameters if each.default is not each.empty})
@@ -64,8 +68,9 @@ def encode(value: Any) -> Any:
         return {"type": "logbook", "header": encode(value.header), "records": encode(list(value))}
     if isinstance(value, np.ndarray):
         dtype = {"U": "str", "S": "bytes"}.get(value.dtype.kind, value.dtype.name)
-        values = value.astype(str) if value.dtype.kind in "SM" else value
-        return {"type": "array", "dtype": dtype, "values": encode(values.tolist())}
+        values = (value.astype(str) if value.dtype.kind in "SM" else value).tolist()
+        is_plain = re.fullmatch(DTYPES, dtype) and (dtype != "object" or all(map(np.isscalar, values)))
+        return {"type": "array", "dtype": dtype, "values": encode(values)} if is_plain else value
     if isinstance(value, np.generic):
         return encode(value.item())
     if isinstance(value, float) and not math.isfinite(value):

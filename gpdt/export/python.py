@@ -44,11 +44,16 @@ def _number(value, median):
 
 
 def _is_in(value, categories):
-    return not _is_gap(value) and value in categories
+    return not _is_gap(value) and _category(value) in categories
 
 
 def _is_rare(value, categories):
-    return not _is_gap(value) and value not in categories
+    return not _is_gap(value) and _category(value) not in categories
+
+
+def _category(value):
+    value = value.item() if hasattr(value, "item") else value
+    return value if isinstance(value, (str, int, float)) else str(value)
 '''
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from html import escape
 from typing import Any
 
 from matplotlib.colors import to_rgba
@@ -12,7 +13,7 @@ from matplotlib.text import Text
 from gpdt.export.captions import answer, colour, question, yes_is_right
 from gpdt.export.model import Model
 from gpdt.export.wording import row_count
-from gpdt.plots.canvas import GREY, drawing
+from gpdt.plots.canvas import GREY, as_image, drawing
 from gpdt.plots.layout import Pair, arrange, shown_splits
 
 PADDING = 0.07  # inches
@@ -30,6 +31,11 @@ def plot_tree(model: Any, *, max_leaves: int = 32, figure: Figure | None = None)
         boxes = {node: Box(sheet, question(view, node, 26)) for node in splits}
         draw_tree(sheet, view, boxes)
     return figure
+
+
+def tree_as_html(model: Any) -> str:
+    source, _ = as_image(plot_tree, model)
+    return f'<img src="{source}" alt="{escape(repr(model))}" style="max-width: 100%">'
 
 
 class Sheet:
