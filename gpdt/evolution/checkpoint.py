@@ -17,7 +17,7 @@ from gpdt.evolution.control import RunControl
 from gpdt.evolution.population import Population
 from gpdt.evolution.run import Run
 from gpdt.evolution.seeds import ALIASES
-from gpdt.evolution.tokens import Tokens, first_fault
+from gpdt.evolution.tokens import SOUND, Forest, Tokens
 from gpdt.files import write_atomically
 
 FORMAT, VERSION = "gpdt-checkpoint", 1
@@ -67,7 +67,7 @@ def check_continues(
 
 def save_checkpoint(run: Run, path: str | os.PathLike[str]) -> None:
     populations = [run._champion, *run._islands]
-    trees = [tree for population in populations for tree in population.tokens()]
+    forest = Forest.of([tree for population in populations for tree in population.tokens()])
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -82,9 +82,9 @@ def save_checkpoint(run: Run, path: str | os.PathLike[str]) -> None:
         np.savez(
             file,
             header=np.frombuffer(json.dumps(header).encode(), np.uint8),
-            kinds=np.concatenate([tree.kinds for tree in trees]),
-            values=np.concatenate([tree.values for tree in trees]),
-            lengths=np.array([len(tree.kinds) for tree in trees]),
+            kinds=forest.tokens.kinds,
+            values=forest.tokens.values,
+            lengths=np.diff(forest.bounds),
             fitness=np.concatenate([population.fitness for population in populations]),
         )
 
@@ -105,21 +105,23 @@ def load_checkpoint(
     generations: int,
 ) -> Run:
     with _opened(path) as (header, file):
-        ends = np.cumsum(file["lengths"])[:-1]
-        kinds, values = file["kinds"].astype(np.uint8), file["values"].astype(np.float64)
-        trees = list(map(Tokens, np.split(kinds, ends), np.split(values, ends)))
+        tokens = Tokens(file["kinds"].astype(np.uint8), file["values"].astype(np.float64))
+        lengths = file["lengths"].astype(np.int64)
         fitness, bounds = file["fitness"].astype(np.float64), np.cumsum([0, *header["populations"]])
         state = int(header["generation"]), int(header["seed"]), dict(header["settings"])
         history = int(header["improved_at"]), list(header["logbook"])
     nobody: Any = None
     check_continues(Run(*state, (), nobody, *history), settings, seed, generations, f"The checkpoint {path}")
-    pset = toolbox.pset
-    is_whole = len(trees) == len(fitness) == bounds[-1] and len(kinds) == len(values)
-    if not is_whole or any(
-        first_fault(t, pset.shape, pset.stack(len(t.kinds))) >= 0 or not pset.allows(t) for t in trees
-    ):
+    pset, forest = toolbox.pset, Forest(tokens, np.cumsum([0, *lengths]))
+    is_whole = (
+        fitness.shape == (len(lengths), len(toolbox.fitness_weights))
+        and len(lengths) == bounds[-1] > 0
+        and lengths.min() > 0
+        and tokens.kinds.shape == tokens.values.shape == (forest.bounds[-1],)
+    )
+    if not is_whole or (forest.verdicts(pset.shape) != SOUND).any():
         raise ValueError(f"The checkpoint {path} is damaged. Delete it to start again.")
-    everyone = Population.of_tokens(pset, toolbox.fitness_weights, trees).evaluated(fitness)
+    everyone = Population.of_forest(pset, toolbox.fitness_weights, forest).evaluated(fitness)
     champion, *islands = map(everyone.take, map(np.arange, bounds[:-1], bounds[1:]))
     return Run(*state, tuple(islands), champion, *history)
 

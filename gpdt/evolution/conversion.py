@@ -11,7 +11,7 @@ from gpdt.trees.tree import Tree
 
 
 def genome_to_tree(genomes: Genomes, genome: int) -> Tree:
-    """The tree with constants folded and terms on one feature merged. Its leaves are sure, and count nothing."""
+    """The tree with constants folded and terms on one feature merged. Its leaves count no rows yet."""
     genes = genomes.sequence[genomes.bounds[genome] : genomes.bounds[genome + 1]]
     n_classes, width = genomes.shape.n_classes, genomes.shape.terms
     left, right, bias = [-1] * len(genes), [-1] * len(genes), [0.0] * len(genes)

@@ -13,6 +13,7 @@ from gpdt.data.dataset import Dataset
 from gpdt.evolution.genomes import Genomes, pack
 from gpdt.evolution.grammar import Grammar
 from gpdt.evolution.tallies import Blocks, Tallies, tally
+from gpdt.evolution.tokens import Forest
 
 METRICS = ["accuracy", "balanced_accuracy", "macro_f1"]
 BLOCKS_PER_TASK = 8  # fixed, so that the sums round alike whatever the number of threads
@@ -35,7 +36,7 @@ class Scorer:
         return f"costs {(-self.gains).tolist()}" if self.metric == "cost" else self.metric
 
     def __call__(self, individual: Sequence[Any]) -> tuple[float]:
-        genomes = pack([self.grammar.tokens(individual)], self.grammar.shape)
+        genomes = pack(Forest.of([self.grammar.tokens(individual)]), self.grammar.shape)
         return (float(self.score(genomes, np.zeros(1, np.int64))[0]),)
 
     def score(self, genomes: Genomes, members: np.ndarray, map_tasks: Callable[..., Any] = map) -> np.ndarray:
@@ -87,7 +88,7 @@ def _checked_costs(fitness: Any, n_classes: int) -> np.ndarray:
         costs = np.empty(0)
     if costs.shape != (n_classes, n_classes) or not np.isfinite(costs).all():
         raise ValueError(
-            f"fitness must be one of {', '.join(map(repr, METRICS))}, or a {n_classes} by {n_classes} matrix of"
-            " finite costs, with a row for each true class and a column for each predicted one."
+            f"fitness must be one of {', '.join(map(repr, METRICS))}, or a {n_classes} by {n_classes} matrix"
+            " of finite costs, with a row for each true class and a column for each predicted one."
         )
     return costs

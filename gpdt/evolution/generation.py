@@ -10,12 +10,19 @@ from deap import base
 
 from gpdt.checks import check_integer, check_number
 from gpdt.evolution import seeds, selection, stock, variation
-from gpdt.evolution.aliases import checked, is_stock, offspring, stock_keywords
+from gpdt.evolution.aliases import (
+    as_individual,
+    check_tree,
+    checked_forest,
+    is_stock,
+    offspring,
+    stock_keywords,
+)
 from gpdt.evolution.fitness import Scorer
 from gpdt.evolution.grammar import Individual
 from gpdt.evolution.population import Population
-from gpdt.evolution.seeds import WHOLE_GENERATION, in_slot
-from gpdt.evolution.tokens import CONSTANT_DEPTH, Tokens
+from gpdt.evolution.seeds import WHOLE_GENERATION, enter_slot
+from gpdt.evolution.tokens import CONSTANT_DEPTH, Forest
 
 
 class Stages:
@@ -34,7 +41,10 @@ class Stages:
         scorer = getattr(toolbox.evaluate, "func", toolbox.evaluate)
         is_plain = isinstance(scorer, Scorer) and len(self.weights) == 1 and is_stock(toolbox, map=map)
         self.scorer = scorer if is_plain else None
+        self.stock_clone = is_stock(toolbox, clone=stock.clone)
         self.stock_survival = is_stock(toolbox, survive=stock.survive_elitist)
+        stages = self.stock_start, self.tournament, self.mutation, self.scorer, self.stock_survival
+        self.is_all_stock = all(stages)
         if self.tournament:
             check_integer("tournament_size", self.tournament.get("tournament_size"), 1)
         if self.mutation:
@@ -47,14 +57,13 @@ class Stages:
     def next_generation(self, population: Population, size: int, seed: int) -> Population:
         with self._seeded(seed):
             parents = self._select(population, size, seed)
-            children = self._evaluate(self._vary(parents, seed))
-            return self._survive(population, children)
+            children = self._vary(parents, seed)
+            if not self.is_all_stock:
+                enter_slot(seed, seeds.AFTER_VARIATION)
+            return self._survive(population, self._evaluate(children))
 
     def _seeded(self, seed: int) -> AbstractContextManager[None]:
-        is_all_stock = (
-            self.stock_start and self.tournament and self.mutation and self.scorer and self.stock_survival
-        )
-        return nullcontext() if is_all_stock else seeds.for_aliases(seed)
+        return nullcontext() if self.is_all_stock else seeds.for_aliases(seed)
 
     def _populate(self, size: int, seed: int) -> Population:
         pset = self.toolbox.pset
@@ -79,20 +88,22 @@ class Stages:
             probability = float(self.mutation["subtree_probability"])
             genomes, children = variation.breed(parents.genomes, parents.members, mated, probability, seed)
             return Population.unevaluated(toolbox.pset, self.weights, genomes, children)
-        individuals, made = parents.individuals(), list[tuple[Individual, Tokens]]()
-        while (slot := len(made)) < len(individuals):
-            alias, family = (
-                ("mate", individuals[slot : slot + 2]) if mated[slot] else ("mutate", [individuals[slot]])
-            )
-            with in_slot(seed, slot):
-                returned = getattr(toolbox, alias)(*map(self._clone, family))
-                for parent, tree in zip(family, offspring(alias, returned, len(family)), strict=True):
-                    child, tokens = checked(toolbox, alias, tree)
-                    is_allowed = toolbox.pset.allows(tokens)
-                    made.append(
-                        (child, tokens) if is_allowed else checked(toolbox, "clone", self._clone(parent))
-                    )
-        return self._packed(made)
+        individuals, aliases = (
+            parents.individuals(),
+            ["mate" if pairs else "mutate" for pairs in mated.tolist()],
+        )
+        trees: list[Any] = []
+        while (slot := len(trees)) < len(individuals):
+            alias = aliases[slot]
+            family = individuals[slot : slot + (2 if alias == "mate" else 1)]
+            enter_slot(seed, slot)
+            trees += offspring(alias, getattr(toolbox, alias)(*map(self._clone, family)), len(family))
+        forest, too_deep = checked_forest(toolbox, aliases, trees)
+        if len(too_deep):
+            for slot in too_deep:
+                trees[slot] = self._clone(individuals[slot])
+            forest = toolbox.pset.forest(trees)
+        return self._packed(trees, forest)
 
     def _evaluate(self, population: Population) -> Population:
         if self.scorer:
@@ -122,7 +133,9 @@ class Stages:
 
     def _clone(self, individual: Individual) -> Individual:
         copy = self.toolbox.clone(individual)
-        return copy if is_stock(self.toolbox, clone=stock.clone) else checked(self.toolbox, "clone", copy)[0]
+        if not self.stock_clone:
+            check_tree(self.toolbox, "clone", copy)
+        return copy
 
     def _chosen(self, alias: str, returned: Any, population: Population) -> Population:
         places = {id(individual): place for place, individual in enumerate(population.individuals())}
@@ -135,17 +148,17 @@ class Stages:
             raise TypeError(
                 f"toolbox.{alias} must return a list of at least one individual, not {returned!r}."
             )
-        made = [checked(self.toolbox, alias, tree) for tree in returned]
-        if not all(self.toolbox.pset.allows(tokens) for _, tokens in made):
+        forest, too_deep = checked_forest(self.toolbox, [alias] * len(returned), returned)
+        if len(too_deep):
             raise ValueError(
                 f"toolbox.{alias} returned a tree deeper than max_depth={self.toolbox.pset.shape.max_depth},"
                 f" or a constant with more than {CONSTANT_DEPTH} levels of arithmetic."
             )
-        return self._packed(made)
+        return self._packed(returned, forest)
 
-    def _packed(self, made: Sequence[tuple[Individual, Tokens]]) -> Population:
-        population = Population.of_tokens(self.toolbox.pset, self.weights, [tokens for _, tokens in made])
-        return replace(population, objects=[individual for individual, _ in made])
+    def _packed(self, trees: Sequence[Any], forest: Forest) -> Population:
+        population = Population.of_forest(self.toolbox.pset, self.weights, forest)
+        return replace(population, objects=[as_individual(self.toolbox, tree) for tree in trees])
 
 
 def _varies_by_stock(toolbox: base.Toolbox) -> bool:
@@ -167,7 +180,7 @@ def _checked_fitness(results: list[Any], n_objectives: int, alias: str = "evalua
             values = np.empty(0)
         if values.shape != (n_objectives,) or np.isnan(values).any():
             raise ValueError(
-                f"toolbox.{alias} gave the fitness {result!r}. It must be a tuple of {n_objectives} number(s),"
-                " one for each of toolbox.fitness_weights, and never NaN."
+                f"toolbox.{alias} gave the fitness {result!r}. It must be a tuple of {n_objectives} "
+                "number(s), one for each of toolbox.fitness_weights, and never NaN."
             )
     return np.array(results, np.float64)

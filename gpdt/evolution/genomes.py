@@ -6,14 +6,13 @@ genome lists its genes' numbers in prefix order. Genes 0 to n_classes - 1 are th
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gpdt.compiled import inlined, lean_kernel
 from gpdt.evolution import tokens as tk
-from gpdt.evolution.tokens import Shape, Tokens
+from gpdt.evolution.tokens import Forest, Shape, Tokens
 
 GENOMES, GENES = 0, 1
 
@@ -83,13 +82,12 @@ def allocate(shape: Shape, room: Room) -> Genomes:
     return genomes
 
 
-def pack(trees: Sequence[Tokens], shape: Shape) -> Genomes:
-    """A store whose genome i is trees[i]."""
-    tokens = Tokens(*map(np.concatenate, zip(*trees, strict=True)))
-    lengths = np.array([len(tree.kinds) for tree in trees])
-    n_decisions = int(np.count_nonzero(tokens.kinds == tk.SPLIT))
-    genomes = allocate(shape, Room(len(trees), 2 * n_decisions + len(trees), n_decisions, len(tokens.kinds)))
-    _add_trees(genomes, tokens, lengths, np.empty(lengths.max()))
+def pack(forest: Forest, shape: Shape) -> Genomes:
+    """A store whose genome i is the forest's tree i."""
+    n_trees, n_tokens = len(forest.bounds) - 1, len(forest.tokens.kinds)
+    n_decisions = int(np.count_nonzero(forest.tokens.kinds == tk.SPLIT))
+    genomes = allocate(shape, Room(n_trees, 2 * n_decisions + n_trees, n_decisions, n_tokens))
+    _add_trees(genomes, forest, np.empty(np.diff(forest.bounds).max()))
     return genomes
 
 
@@ -177,11 +175,9 @@ def add_tree(genomes: Genomes, tokens: Tokens, start: int, stop: int, stack: np.
 
 
 @lean_kernel
-def _add_trees(genomes: Genomes, tokens: Tokens, lengths: np.ndarray, stack: np.ndarray) -> None:
-    stop = 0
-    for length in lengths:
-        stop += length
-        add_tree(genomes, tokens, stop - length, stop, stack)
+def _add_trees(genomes: Genomes, forest: Forest, stack: np.ndarray) -> None:
+    for tree in range(len(forest.bounds) - 1):
+        add_tree(genomes, forest.tokens, forest.bounds[tree], forest.bounds[tree + 1], stack)
 
 
 @lean_kernel

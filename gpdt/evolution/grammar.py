@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import random
 import zlib
+from array import array
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from deap import base, gp
 
 from gpdt.evolution import tokens as tk
-from gpdt.evolution.tokens import Shape, Tokens
+from gpdt.evolution.tokens import Forest, Shape, Tokens
 
 
 class _Type(type):
@@ -93,14 +96,14 @@ def _fitness_class(weights: tuple[float, ...]) -> type:
 
 
 def _new_fitness(weights: Sequence[float]) -> base.Fitness:
-    return _fitness_class(tuple(weights))()
+    return object.__new__(_fitness_class(tuple(weights)))  # DEAP's constructor only checks, and slowly
 
 
 class Individual(gp.PrimitiveTree):
     """A DEAP tree with a fitness."""
 
     def __init__(self, nodes: Iterable[Any], fitness_weights: Sequence[float] = (1.0,)) -> None:
-        super().__init__(nodes)
+        list.__init__(self, nodes)
         self.fitness = _new_fitness(fitness_weights)
 
 
@@ -141,31 +144,37 @@ class Grammar(gp.PrimitiveSetTyped):
         """The tokens of a whole tree. `source` starts the error's sentence if the tree is ill-typed."""
         try:
             tokens = self.translate(nodes)
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise TypeError(
-                f"{source} an ill-typed tree: it holds what the grammar does not ({error})."
-            ) from None
-        if (at := tk.first_fault(tokens, self.shape, self.stack(len(nodes)))) >= 0:
-            if at == len(nodes):
-                raise TypeError(f"{source} an ill-typed tree: it ends too soon.")
+        except TypeError as error:
+            raise TypeError(f"{source} an ill-typed tree: {error}.") from None
+        if (at := self.judge(tokens)) == len(nodes):
+            raise TypeError(f"{source} an ill-typed tree: it ends too soon.")
+        if at >= 0:
             found = getattr(nodes[at], "value", nodes[at].name)
             raise TypeError(f"{source} an ill-typed tree: node {at} cannot be {found!r}.")
         return tokens
 
-    def translate(self, nodes: Sequence[Any]) -> Tokens:
-        """The tokens of any nodes, unchecked."""
-        primitive, indices = gp.Primitive, self._indices  # locals, as this runs for every node of every child
-        kinds = [PRIMITIVE_KINDS[n.name] if type(n) is primitive else n.ret.terminal_kind for n in nodes]
-        values = [
-            0.0 if type(n) is primitive else indices[n.name] if n.ret is Feature else n.value for n in nodes
-        ]
-        return Tokens(np.frombuffer(bytearray(kinds), np.uint8), np.fromiter(values, np.float64, len(values)))
-
-    def allows(self, tokens: Tokens) -> bool:
-        """Whether a well-typed tree keeps to the caps on depth."""
+    def judge(self, tokens: Tokens) -> int:
         length = len(tokens.kinds)
-        return tk.is_within_limits(tokens.kinds, 0, length, 0, self.shape, self.stack(length))
+        return tk.judge(tokens, 0, length, self.shape, self.shape.stack(length))
 
-    def stack(self, length: int) -> np.ndarray:
-        """Scratch space for a kernel that walks this many tokens."""
-        return np.empty(2 * (length + self.shape.longest_decision), np.int64)
+    def translate(self, nodes: Sequence[Any]) -> Tokens:
+        """The tokens of any of the grammar's nodes, in whatever order."""
+        primitive, indices = gp.Primitive, self._indices
+        try:
+            kinds = [PRIMITIVE_KINDS[n.name] if type(n) is primitive else n.ret.terminal_kind for n in nodes]
+            values = [
+                0.0 if type(n) is primitive else indices[n.name] if n.ret is Feature else n.value
+                for n in nodes
+            ]
+            return Tokens(np.frombuffer(bytearray(kinds), np.uint8), np.array(array("d", values)))
+        except (AttributeError, KeyError, TypeError, OverflowError) as error:
+            raise TypeError(f"it holds what the grammar does not ({error})") from None
+
+    def forest(self, trees: Sequence[Sequence[Any]]) -> Forest:
+        """`translate` for a population. Relatives share most of their nodes, so each is translated once."""
+        nodes = list(chain.from_iterable(trees))
+        places, identities = pd.factorize(np.fromiter(map(id, nodes), np.uint64, len(nodes)))
+        somewhere = np.empty(len(identities), np.int64)
+        somewhere[places] = np.arange(len(nodes))
+        kinds, values = self.translate([nodes[at] for at in somewhere.tolist()])
+        return Forest(Tokens(kinds[places], values[places]), np.cumsum([0, *map(len, trees)]))

@@ -13,7 +13,7 @@ from gpdt.evolution import selection
 from gpdt.evolution import tokens as tk
 from gpdt.evolution.genomes import Genomes, Room, append, gather, pack, unpack
 from gpdt.evolution.grammar import Grammar, Individual
-from gpdt.evolution.tokens import Tokens
+from gpdt.evolution.tokens import Forest, Tokens
 
 
 @dataclass(eq=False)
@@ -32,8 +32,9 @@ class Population:
         return cls(grammar, tuple(weights), genomes, members, np.full((len(members), len(weights)), np.nan))
 
     @classmethod
-    def of_tokens(cls, grammar: Grammar, weights: Sequence[float], trees: Sequence[Tokens]) -> Population:
-        return cls.unevaluated(grammar, weights, pack(trees, grammar.shape), np.arange(len(trees)))
+    def of_forest(cls, grammar: Grammar, weights: Sequence[float], forest: Forest) -> Population:
+        members = np.arange(len(forest.bounds) - 1)
+        return cls.unevaluated(grammar, weights, pack(forest, grammar.shape), members)
 
     def __len__(self) -> int:
         return len(self.members)
@@ -99,8 +100,9 @@ class Population:
         return Population(self.grammar, self.weights, genomes, members, fitness, objects)
 
     def _with_fitness(self, individuals: list[Individual]) -> list[Individual]:
-        for individual, values in zip(individuals, self.fitness, strict=False):
-            individual.fitness.values = tuple(values.tolist())
+        if individuals:
+            for individual, values in zip(individuals, (self.fitness * self.weights).tolist(), strict=True):
+                individual.fitness.wvalues = tuple(values)
         return individuals
 
     def _nodes(self, member: int, pieces: dict[int, list[Any]]) -> list[Any]:

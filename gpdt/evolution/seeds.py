@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
-from gpdt.compiled import inlined
+from gpdt.compiled import inlined, lean_kernel
 
 ALIASES = (
     *("individual", "population", "expr", "select", "mutate", "mutate_subtree", "mutate_point", "mate"),
@@ -25,7 +25,7 @@ INDIVIDUAL, EXPR, SELECT, MUTATE, MUTATE_SUBTREE, MUTATE_POINT, MATE = (
     for alias in ("individual", "expr", "select", "mutate", "mutate_subtree", "mutate_point", "mate")
 )
 WHETHER_TO_MATE = len(ALIASES)  # the one draw that the loop makes itself
-WHOLE_GENERATION = -1  # the slot of aliases that serve no one child
+WHOLE_GENERATION, AFTER_VARIATION = -1, -2  # the slots of aliases that serve no one child
 
 _MASK = 2**63 - 1
 
@@ -70,7 +70,7 @@ def alias_seed(slot_seed: int, alias: int, call: int) -> int:
     return derive(slot_seed, (call << 8) + alias)
 
 
-_slot: ContextVar[tuple[int, list[int]] | None] = ContextVar("gpdt_slot", default=None)
+_slot: ContextVar[tuple[int, int, dict[str, int]] | None] = ContextVar("gpdt_slot", default=None)
 _global_random_lock = threading.RLock()
 
 
@@ -78,31 +78,32 @@ def next_seed(alias: str) -> int:
     """The seed for this call of an alias. Outside `evolve` it comes from `random`."""
     if (current := _slot.get()) is None:
         return random.getrandbits(63)
-    slot_seed, calls = current
-    number = ALIASES.index(alias)
-    calls[number] += 1
-    return alias_seed(slot_seed, number, calls[number] - 1)
+    generation_seed, slot, calls = current
+    calls[alias] = call = calls.get(alias, -1) + 1
+    return _call_seed(generation_seed, slot, ALIASES.index(alias), call)
 
 
-@contextmanager
-def in_slot(generation_seed: int, slot: int) -> Iterator[None]:
-    """Aliases called inside draw as they do for this slot of the generation."""
-    token = _slot.set((derive(generation_seed, slot), [0] * len(ALIASES)))
-    try:
-        yield
-    finally:
-        _slot.reset(token)
+@lean_kernel
+def _call_seed(generation_seed: int, slot: int, alias: int, call: int) -> int:
+    return alias_seed(derive(generation_seed, slot), alias, call)
+
+
+def enter_slot(generation_seed: int, slot: int) -> None:
+    """Within `for_aliases`: from here on, aliases draw as they do for this slot of the generation."""
+    _slot.set((generation_seed, slot, {}))
 
 
 @contextmanager
 def for_aliases(seed: int) -> Iterator[None]:
     """Seed a generation's aliases, and the global generators that DEAP's draw from; then put those back."""
-    with _global_random_lock, in_slot(seed, WHOLE_GENERATION):
+    with _global_random_lock:
         python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+        token = _slot.set((seed, WHOLE_GENERATION, {}))
         try:
             random.seed(seed)
             np.random.seed(seed % 2**32)  # noqa: NPY002
             yield
         finally:
+            _slot.reset(token)
             random.setstate(python_state)
             np.random.set_state(numpy_state)  # noqa: NPY002

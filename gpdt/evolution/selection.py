@@ -7,7 +7,7 @@ from gpdt.evolution.seeds import below, derive
 
 
 def merits(weighted_fitness: np.ndarray) -> np.ndarray:
-    """One number for each row, in the order that DEAP gives fitnesses: by the first objective, then the next."""
+    """One number for each row, ordered as DEAP orders fitnesses: by the first objective, then the next."""
     if weighted_fitness.shape[1] == 1:
         return np.ascontiguousarray(weighted_fitness[:, 0])
     return np.unique(weighted_fitness, axis=0, return_inverse=True)[1].ravel().astype(np.float64)

@@ -13,7 +13,7 @@ from deap import base
 from gpdt.checks import check_integer
 from gpdt.evolution import selection, variation
 from gpdt.evolution import tokens as tk
-from gpdt.evolution.aliases import checked, is_stock, offspring
+from gpdt.evolution.aliases import as_individual, check_tree, offspring, stock_keywords
 from gpdt.evolution.grammar import PRIMITIVE_KINDS, TYPES, Grammar, Individual
 from gpdt.evolution.seeds import below, derive, next_seed, uniform
 from gpdt.evolution.tokens import Tokens
@@ -23,13 +23,16 @@ def ramped_individual(*, toolbox: base.Toolbox) -> Individual:
     """A random tree by ramped half-and-half."""
     pset = toolbox.pset
     grown = Tokens.empty(longest := pset.shape.longest_tree(pset.shape.init_depth))
-    length = tk.grow_tree(grown, pset.shape, next_seed("individual"), pset.stack(longest))
+    length = tk.grow_tree(grown, pset.shape, next_seed("individual"), pset.shape.stack(longest))
     return Individual(pset.nodes(grown, 0, length), toolbox.fitness_weights)
 
 
 def new_population(n: int, *, toolbox: base.Toolbox) -> list[Individual]:
     """`n` trees from `toolbox.individual`."""
-    return [checked(toolbox, "individual", toolbox.individual())[0] for _ in range(n)]
+    trees = [toolbox.individual() for _ in range(n)]
+    for tree in trees:
+        check_tree(toolbox, "individual", tree)
+    return [as_individual(toolbox, tree) for tree in trees]
 
 
 def random_subtree(pset: Grammar, type_: type | None = None) -> list[Any]:
@@ -37,7 +40,7 @@ def random_subtree(pset: Grammar, type_: type | None = None) -> list[Any]:
     grown = Tokens.empty(longest := pset.shape.longest_tree(tk.REGROWN_DEPTH))
     wanted = TYPES.index(type_ or pset.ret)
     return pset.nodes(
-        grown, 0, tk.grow_subtree(grown, wanted, pset.shape, next_seed("expr"), pset.stack(longest))
+        grown, 0, tk.grow_subtree(grown, wanted, pset.shape, next_seed("expr"), pset.shape.stack(longest))
     )
 
 
@@ -58,8 +61,12 @@ def mutate(individual: Individual, *, toolbox: base.Toolbox, subtree_probability
     """One mutation: `toolbox.mutate_subtree` with this probability, and else `toolbox.mutate_point`."""
     is_subtree = uniform(next_seed("mutate")) < subtree_probability
     alias, stock = ("mutate_subtree", mutate_subtree) if is_subtree else ("mutate_point", mutate_point)
-    (child,) = offspring(alias, getattr(toolbox, alias)(individual), 1)
-    return (child if is_stock(toolbox, **{alias: stock}) else checked(toolbox, alias, child)[0],)
+    returned = getattr(toolbox, alias)(individual)
+    if stock_keywords(toolbox, alias, stock) is not None:
+        return returned
+    (child,) = offspring(alias, returned, 1)
+    check_tree(toolbox, alias, child)
+    return (as_individual(toolbox, child),)
 
 
 def mutate_subtree(individual: Individual, *, toolbox: base.Toolbox) -> tuple[Individual]:
@@ -111,12 +118,11 @@ def _graft(
     individual: Individual, index: int, subtree: list[Any], toolbox: base.Toolbox, source: str
 ) -> None:
     pset, old = toolbox.pset, individual.searchSubtree(index)
-    nodes = [*individual[: old.start], *subtree, *individual[old.stop :]]
-    cannot_deepen = len(subtree) == 1 and is_stock(toolbox, expr=random_subtree)
-    # Other operators, outside `evolve`, may have left the tree too deep already.
-    if (
-        cannot_deepen
-        or pset.allows(pset.tokens(nodes, f"toolbox.{source} made"))
-        or not pset.allows(pset.tokens(individual))
-    ):
-        list.__setitem__(individual, old, subtree)
+    if len(subtree) > 1 or stock_keywords(toolbox, "expr", random_subtree) is None:
+        tokens = pset.tokens(
+            [*individual[: old.start], *subtree, *individual[old.stop :]], f"toolbox.{source} made"
+        )
+        # Other operators, outside `evolve`, may have left the tree too deep already.
+        if pset.judge(tokens) == tk.TOO_DEEP and pset.judge(pset.tokens(individual)) == tk.SOUND:
+            return
+    list.__setitem__(individual, old, subtree)

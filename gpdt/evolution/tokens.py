@@ -6,6 +6,7 @@ Split    ::= Constant * Feature + ... + Constant > 0
 Constant ::= Constant (+ - * /) Constant | number
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ CONSTANT_DEPTH = 2  # levels of arithmetic in one constant
 ARITHMETIC_PROBABILITY = 0.1
 REGROWN_DEPTH = 2  # decisions in a subtree that mutation grows
 LARGEST_CONSTANT = 1e100
+SOUND, TOO_DEEP = -1, -2
 
 
 class Shape(NamedTuple):
@@ -41,6 +43,10 @@ class Shape(NamedTuple):
     def longest_tree(self, depth: int) -> int:
         return 2**depth * (self.longest_decision + 1)
 
+    def stack(self, length: int) -> np.ndarray:
+        """Scratch space for a kernel that walks this many tokens."""
+        return np.empty(2 * (length + 2 * self.terms + 3), np.int64)
+
 
 class Tokens(NamedTuple):
     kinds: np.ndarray
@@ -49,6 +55,24 @@ class Tokens(NamedTuple):
     @classmethod
     def empty(cls, length: int) -> "Tokens":
         return cls(np.empty(length, np.uint8), np.empty(length))
+
+
+class Forest(NamedTuple):
+    """Whole trees end to end: tree i is tokens[bounds[i]:bounds[i + 1]]."""
+
+    tokens: Tokens
+    bounds: np.ndarray
+
+    @classmethod
+    def of(cls, trees: Sequence[Tokens]) -> "Forest":
+        tokens = Tokens(*map(np.concatenate, zip(*trees, strict=True)))
+        return cls(tokens, np.cumsum([0, *(len(tree.kinds) for tree in trees)]))
+
+    def verdicts(self, shape: Shape) -> np.ndarray:
+        """What `judge` says of each tree."""
+        verdicts = np.empty(len(self.bounds) - 1, np.int64)
+        _judge_all(self, shape, shape.stack(np.diff(self.bounds).max()), verdicts)
+        return verdicts
 
 
 @inlined
@@ -112,21 +136,29 @@ def is_within_limits(
 
 
 @lean_kernel
-def first_fault(tokens: Tokens, shape: Shape, stack: np.ndarray) -> int:
-    """Where a whole tree first breaks the grammar (its length, if it ends early), or -1."""
+def judge(tokens: Tokens, start: int, stop: int, shape: Shape, stack: np.ndarray) -> int:
+    """SOUND, TOO_DEEP, or where a whole tree first breaks the grammar (its length, if it ends early)."""
     stack[0], top = ROOT_TYPE, 1
-    for at in range(len(tokens.kinds)):
+    for at in range(start, stop):
         kind, value = tokens.kinds[at], tokens.values[at]
-        if top == 0 or top > len(tokens.kinds) or kind > LABEL or TYPE_OF[kind] != stack[top - 1]:
-            return at
+        if top == 0 or top > stop - start or kind > LABEL or TYPE_OF[kind] != stack[top - 1]:
+            return at - start
         choices = shape.n_features if kind == FEATURE else shape.n_classes
         if not np.isfinite(value) or (kind >= FEATURE and not (0 <= value < choices and value == int(value))):
-            return at
+            return at - start
         top -= 1
         for place in range(arity(kind, shape) - 1, -1, -1):
             stack[top] = argument_type(kind, place)
             top += 1
-    return len(tokens.kinds) if top else -1
+    if top:
+        return stop - start
+    return SOUND if is_within_limits(tokens.kinds, start, stop, np.int64(0), shape, stack) else TOO_DEEP
+
+
+@lean_kernel
+def _judge_all(forest: Forest, shape: Shape, stack: np.ndarray, verdicts: np.ndarray) -> None:
+    for tree in range(len(verdicts)):
+        verdicts[tree] = judge(forest.tokens, forest.bounds[tree], forest.bounds[tree + 1], shape, stack)
 
 
 @inlined

@@ -16,7 +16,7 @@ from gpdt.evolution.fitness import Scorer
 from gpdt.evolution.genomes import pack
 from gpdt.evolution.grammar import Grammar, Individual
 from gpdt.evolution.hook import post_evolution
-from gpdt.evolution.tokens import Shape
+from gpdt.evolution.tokens import Forest, Shape
 from gpdt.pruning.strength import FIXED_LAMBDA
 from gpdt.trees.tree import Tree
 
@@ -45,7 +45,7 @@ class Toolbox(base.Toolbox):
         return self.to_tree(individual).predict(self.data.X)
 
     def to_tree(self, individual: Sequence[Any]) -> Tree:
-        return genome_to_tree(pack([self.pset.tokens(individual)], self.pset.shape), 0)
+        return genome_to_tree(pack(Forest.of([self.pset.tokens(individual)]), self.pset.shape), 0)
 
     def from_tree(self, tree: Tree) -> Individual:
         return Individual(tree_to_nodes(tree, self.pset), self.fitness_weights)

@@ -52,7 +52,7 @@ def random_genomes(shape: Shape, count: int, seed: int) -> Genomes:
 def breed(
     source: Genomes, parents: np.ndarray, mated: np.ndarray, subtree_probability: float, seed: int
 ) -> tuple[Genomes, np.ndarray]:
-    """A new store, and in it one child for each parent: crossed with its neighbour if `mated`, else mutated."""
+    """A new store, with a child for each parent: crossed with its neighbour if `mated`, else mutated."""
     shape, largest = source.shape, int(source.sizes[: source.filled[GENOMES]].max())
     most_leaves = largest // (2 * shape.terms + 4) + 1
     new_leaves, new_tokens = 2**tk.REGROWN_DEPTH, shape.longest_tree(tk.REGROWN_DEPTH)
