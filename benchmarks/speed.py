@@ -1,0 +1,89 @@
+"""Evolution's speed beside plain DEAP, and the time that a new process takes to start.
+
+Usage: python benchmarks/speed.py [DATA.csv]      The last column is the class. The default is Pima.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plain_deap
+
+from gpdt import GPDTClassifier
+
+PIMA = Path(__file__).parents[1] / "experiments" / "data" / "pima.csv"
+GENERATIONS, SEEDS = 100, range(3)
+EVALUATIONS = plain_deap.POPULATION * (GENERATIONS + 1)
+HOOK_OFF = {"margin_iterations": 0, "prune_lambda": None}
+FIRST_FIT = """
+import sys, gpdt, pandas
+table = pandas.read_csv(sys.argv[1])
+gpdt.GPDTClassifier(random_state=0).fit(table.iloc[:, :-1], table.iloc[:, -1])
+"""
+
+Outcome = tuple[float, float, float]  # the best tree's training accuracy and leaves, and the mean leaves
+
+
+def baseline(X: np.ndarray, y: np.ndarray, seed: int) -> Outcome:
+    population = plain_deap.evolve(X, y, GENERATIONS, seed)
+    leaves = [1 + sum(node.name == "branch" for node in tree) for tree in population]
+    best = max(range(len(population)), key=lambda index: population[index].fitness)
+    return population[best].fitness.values[0], leaves[best], float(np.mean(leaves))
+
+
+def ours(X: np.ndarray, y: np.ndarray, seed: int, **parameters: Any) -> Outcome:
+    last = GPDTClassifier(generations=GENERATIONS, random_state=seed, **parameters).fit(X, y).logbook_[-1]
+    return last["best"], last["best_size"], last["mean_size"]
+
+
+def wrap_mutate(toolbox: Any) -> None:
+    mutate = toolbox.mutate
+    toolbox.register("mutate", lambda individual: mutate(individual))
+
+
+def timed(run: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    outcome = run()
+    return time.perf_counter() - start, outcome
+
+
+def main(path: Path) -> None:
+    table = pd.read_csv(path).dropna()
+    X, y = table.iloc[:, :-1].to_numpy(float), np.unique(table.iloc[:, -1], return_inverse=True)[1]
+    contenders: dict[str, Callable[..., Outcome]] = {
+        "plain DEAP": baseline,
+        "stock operators, hook off": partial(ours, **HOOK_OFF),
+        "mutate wrapped, hook off": partial(ours, configure=wrap_mutate, **HOOK_OFF),
+        "default fit": ours,
+    }
+    for configure in (None, wrap_mutate):  # compiling is timed apart, below
+        GPDTClassifier(generations=2, configure=configure).fit(X, y)
+    rows = {}
+    for name, contender in contenders.items():
+        runs = [timed(partial(contender, X, y, seed)) for seed in SEEDS]
+        rows[name] = np.median([(seconds, *outcome) for seconds, outcome in runs], axis=0)
+    results = pd.DataFrame(rows, ["seconds", "training accuracy", "best's leaves", "mean leaves"]).T
+    results.insert(1, "times faster", results["seconds"].iloc[0] / results["seconds"])
+    results.insert(2, "evaluations/s", (EVALUATIONS / results["seconds"]).drop("default fit").round())
+    print(results.round(3).to_string(na_rep=""))
+
+    with tempfile.TemporaryDirectory() as cache:
+        command, environment = (
+            [sys.executable, "-c", FIRST_FIT, path],
+            {**os.environ, "NUMBA_CACHE_DIR": cache},
+        )
+        for state in ("empty", "filled"):
+            seconds, _ = timed(partial(subprocess.run, command, env=environment, check=True))
+            print(f"A new process, to the end of a default fit, with the cache {state}: {seconds:.1f} s")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else PIMA)
