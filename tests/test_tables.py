@@ -153,7 +153,10 @@ def test_a_header_is_told_from_data(read, content, names, n_rows):
 
 
 def test_words_that_are_categories_stay(read):
-    with pytest.warns(UserWarning, match="'children' mixes numbers with words"):
+    with (
+        pytest.warns(UserWarning, match="'children' mixes numbers"),
+        pytest.warns(UserWarning, match="kept apart"),
+    ):
         table = read(
             "children,pain,gene,sign,ok\n" + "0,None,AA,+,TRUE\n1,mild,Aa,-,false\n3+,NA,aa,-,True\n" * 3
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-import signal
+import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -15,14 +15,21 @@ import click
 import gpdt
 
 METHODS = {
-    "compact": "CompactTreeClassifier",
-    "gp": "GPDTClassifier",
-    "rtree": "PrunedTreeClassifier",
-    "c45": "C45Classifier",
+    "compact": ("compact tree", "CompactTreeClassifier"),
+    "gp": ("GP tree", "GPDTClassifier"),
+    "rtree": ("R-tree", "PrunedTreeClassifier"),
+    "c45": ("C4.5 tree", "C45Classifier"),
 }
 EXPORTS = {"text": "export_text", "dot": "export_graphviz", "python": "export_python", "sql": "export_sql"}
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, readable=False, writable=True, path_type=Path)
+
+
+def _refuse_one_fold(_context: click.Context, _option: click.Parameter, folds: int) -> int:
+    if folds == 1:
+        raise click.BadParameter("one fold leaves no rows to test on; give 2 or more, or 0 to skip the test.")
+    return folds
+
 
 READING = [
     click.option(
@@ -44,7 +51,13 @@ LEARNING = [
     click.option(
         "--max-leaves", type=click.IntRange(2), help="The size limit of a compact tree.  [default: 16]"
     ),
-    click.option("--folds", type=click.IntRange(0), default=5, help="Of the cross-validation; 0 skips it."),
+    click.option(
+        "--folds",
+        type=click.IntRange(0, 1000),
+        default=5,
+        callback=_refuse_one_fold,
+        help="Of the cross-validation; 0 skips it.",
+    ),
     click.option(
         "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed, the same tree."
     ),
@@ -76,7 +89,12 @@ def commands() -> None:
 
 @commands.command()
 @click.argument("data", type=INPUT)
-@click.option("--method", type=click.Choice(list(METHODS), case_sensitive=False), default="compact")
+@click.option(
+    "--method",
+    type=click.Choice(list(METHODS), case_sensitive=False),
+    default="compact",
+    help="compact and gp ask about two columns at a time, rtree and c45 about one.",
+)
 @click.option("-o", "--output", type=OUTPUT, metavar="MODEL.json", help="Save the model.")
 @click.option("--report", type=OUTPUT, metavar="REPORT.html", help="Write a page with rules and pictures.")
 @with_options(*LEARNING, *READING)
@@ -94,7 +112,7 @@ def fit(data: Path, method: str, output: Path | None, report: Path | None, **opt
     _check_outputs([data], [output, report])
     from gpdt.cli.learning import Settings, run_fit
 
-    run_fit(data, {method: METHODS[method]}, Settings(**options), output, report)
+    run_fit(data, *METHODS[method], Settings.of(**options), output, report)
 
 
 @commands.command()
@@ -107,9 +125,11 @@ def compare(data: Path, **options: Any) -> None:
     Example:
       gpdt compare titanic.csv --target Survived --folds 10
     """
+    if not options["folds"]:
+        raise click.UsageError("--folds must be at least 2 to compare methods")
     from gpdt.cli.learning import Settings, run_compare
 
-    run_compare(data, METHODS, Settings(**options))
+    run_compare(data, dict(METHODS.values()), Settings.of(**options))
 
 
 @commands.command()
@@ -124,7 +144,7 @@ def predict(model: Path, data: Path, output: Path | None, **reading: Any) -> Non
     Example:
       gpdt predict model.json passengers.csv -o predictions.csv
     """
-    if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json", ".tsv", ".gz"):
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".json", ".gz"):
         raise click.UsageError(f"{output}: predictions are written as CSV; give a name that ends in .csv")
     _check_outputs([model, data], [output])
     from gpdt.cli.predicting import run_predict
@@ -174,6 +194,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except click.UsageError as error:
         _tell("error", error.format_message())
         return 2
+    except click.Abort:
+        _tell("error", "interrupted")
+        return 130
     except OSError as error:
         _tell("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except MemoryError:
@@ -184,12 +207,12 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def _tell(kind: str, message: object) -> None:
-    click.echo(f"gpdt: {kind}: {' '.join(str(message).splitlines())}", err=True)
+    line = " ".join(str(message).splitlines())
+    line = re.sub(r"\bthe (decimal|encoding|sheet) option\b", r"--\1", line)  # as read_table calls them
+    click.echo(f"gpdt: {kind}: {line}", err=True)
 
 
 def main() -> None:
-    # An estimator takes Ctrl-C as "keep the best tree so far", which would skew the cross-validation.
-    signal.signal(signal.SIGINT, lambda *_: sys.exit(130))
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows would otherwise lose letters
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.exit(run())

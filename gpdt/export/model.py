@@ -57,10 +57,13 @@ class Model:
         return [(int(self.tree.left[node]), False), (int(self.tree.right[node]), True)]
 
     @cached_property
+    def feature_numbers(self) -> list[int]:
+        """Of the features that the tree reads."""
+        return np.unique(self.tree.features[self.tree.features >= 0]).tolist()
+
+    @cached_property
     def features(self) -> list[Feature]:
-        """Those that the tree reads."""
-        used = self.tree.features[self.tree.splits]
-        return [self.encoder.features[feature] for feature in np.unique(used[used >= 0])]
+        return [self.encoder.features[number] for number in self.feature_numbers]
 
     @cached_property
     def rule_numbers(self) -> np.ndarray:

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 from gpdt.data.encoding import Feature
 from gpdt.export.model import Model
 from gpdt.trees.rounding import case_threshold
@@ -99,16 +101,19 @@ def outcome(model: Model, node: int) -> str:
 
 
 def support(model: Model, node: int) -> str:
-    """How many training rows reach a node, and the share of them that are of its class."""
+    total = model.tree.counts[node].sum()
+    return f"{count_of(total, 'row')}, {purity(model, node)} pure" if total else "no rows"
+
+
+def purity(model: Model, node: int) -> str:
+    """The share of a node's training rows that are of its class. 100% means all of them."""
     counts = model.tree.counts[node]
-    if not counts.any():
-        return "no rows"
-    share = counts[model.tree.probabilities[node].argmax()] / counts.sum()
-    return f"{row_count(counts.sum())}, {share if share == 1 else min(share, 0.99):.0%} pure"
+    share = counts[model.tree.probabilities[node].argmax()] / (counts.sum() or 1)
+    return f"{share if share == 1 else min(share, 0.99):.0%}"
 
 
-def row_count(count: float) -> str:
-    return f"{count:,.1f}".removesuffix(".0") + (" row" if count == 1 else " rows")
+def count_of(count: float, noun: str, plural: str = "") -> str:
+    return f"{count:,.1f}".removesuffix(".0") + f" {noun if count == 1 else plural or noun + 's'}"
 
 
 def notes(model: Model) -> list[str]:
@@ -129,7 +134,8 @@ def notes(model: Model) -> list[str]:
 
 def number(value: float) -> str:
     """The shortest text that reads back as this very number."""
-    return repr(float(value)).removesuffix(".0")
+    text = repr(float(value)).removesuffix(".0")
+    return np.format_float_scientific(value, trim="-") if text.endswith("0" * 7) else text
 
 
 def category(value: Any) -> str:

@@ -7,7 +7,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -27,6 +27,11 @@ STYLE: Any = {
 }
 
 
+class Image(NamedTuple):
+    source: str  # the data URL of an SVG
+    width: float  # in inches
+
+
 @contextmanager
 def drawing(figure: Figure | None) -> Iterator[Figure]:
     """The given figure, or a new one of pyplot's so that `pyplot.show()` shows it."""
@@ -38,12 +43,12 @@ def drawing(figure: Figure | None) -> Iterator[Figure]:
         yield figure
 
 
-def as_image(plot: Callable[..., Figure], *arguments: Any, **options: Any) -> tuple[str, float]:
-    """A plot as the data URL of an SVG, and its width in inches."""
+def as_image(plot: Callable[..., Figure], *arguments: Any, **options: Any) -> Image:
     buffer = io.BytesIO()
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "gpdt"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the text stays text, for the browser's fonts
         figure = plot(*arguments, figure=Figure(), **options)
         figure.savefig(buffer, format="svg", dpi=160, metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode(), figure.get_figwidth()
+    source = "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+    return Image(source, figure.get_figwidth())

@@ -15,7 +15,7 @@ from gpdt.checks import check_choice
 from gpdt.data.inputs import as_labels
 from gpdt.export.captions import colour, question, wrapped
 from gpdt.export.model import Model
-from gpdt.export.wording import row_count, words
+from gpdt.export.wording import count_of, words
 from gpdt.plots.canvas import INK, drawing
 from gpdt.plots.layout import BORDER, GAP, shown_splits
 from gpdt.plots.scatter import axes_of_split, draw_split
@@ -68,7 +68,7 @@ class Panel(Box):
     def __init__(
         self, sheet: Sheet, model: Model, node: int, X: np.ndarray, y: np.ndarray, is_correct: np.ndarray
     ) -> None:
-        super().__init__(sheet, question(model, node, 36), row_count(len(y)))
+        super().__init__(sheet, question(model, node, 36), count_of(len(y), "row"))
         self.text_height = self.size[1]
         across, up = axes_of_split(model, node, X, y)
         self.axes = sheet.figure.add_axes(sheet.share(0, 0, *PLOT_SIZE))

@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 from gpdt.export.captions import answer, colour, question, yes_is_right
 from gpdt.export.model import Model
-from gpdt.export.wording import row_count
+from gpdt.export.wording import count_of
 from gpdt.plots.canvas import GREY, as_image, drawing
 from gpdt.plots.layout import Pair, arrange, shown_splits
 
@@ -34,7 +34,7 @@ def plot_tree(model: Any, *, max_leaves: int = 32, figure: Figure | None = None)
 
 
 def tree_as_html(model: Any) -> str:
-    source, _ = as_image(plot_tree, model)
+    source = as_image(plot_tree, model).source
     return f'<img src="{source}" alt="{escape(repr(model))}" style="max-width: 100%">'
 
 
@@ -116,5 +116,5 @@ def draw_tree(sheet: Sheet, model: Model, splits: dict[int, Box], room: Pair = (
 
 def _end_box(sheet: Sheet, model: Model, node: int) -> Box:
     if model.children(node):
-        return Box(sheet, f"{model.sizes[node]} more rules", row_count(model.tree.counts[node].sum()))
+        return Box(sheet, f"{model.sizes[node]} more rules", count_of(model.tree.counts[node].sum(), "row"))
     return Box(sheet, *answer(model, node, 16), tint=colour(model.tree.labels[node]))

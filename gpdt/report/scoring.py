@@ -19,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import gpdt
 from gpdt.data.training import prepare
+from gpdt.export.wording import count_of
 
 MAJORITY = "majority class"
 FOREST_ROWS = 20_000  # for each tree, which bounds a forest's time and memory on large data
@@ -29,7 +30,7 @@ Folds = list[tuple[np.ndarray, np.ndarray]]
 class Score(NamedTuple):
     accuracy: float
     error: float  # the standard error of a share of this many rows
-    leaves: str  # the mean over the folds; empty for a method without any
+    size: str  # the mean number of leaves; empty for a method without any
     predictions: np.ndarray  # of each row, by the model that did not see it
     curve: pd.DataFrame | None  # accuracy against leaves
 
@@ -44,21 +45,22 @@ class Baseline(BaseEstimator):
         self.classifier = classifier
 
     def fit(self, X: pd.DataFrame, y: pd.Series) -> Self:
-        self.training_ = prepare(X, y)
+        training = prepare(X, y)
+        self.encoder_, self.scale_ = training.encoder, training.scale
         # A fold can hold a single class, which logistic regression refuses.
         classifier = self.classifier if y.nunique() > 1 else DummyClassifier()
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # of convergence and of many classes: no use to the user
-            self.fitted_ = clone(classifier).fit(self.training_.encode(X), y)
+        self.fitted_ = clone(classifier).fit(self._encode(X), y)
         return self
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
-        return self.fitted_.predict(self.training_.encode(X))
+        return self.fitted_.predict(self._encode(X))
 
     def get_n_leaves(self) -> int:
         trees = getattr(self.fitted_, "estimators_", [self.fitted_])
         return sum(tree.get_n_leaves() for tree in trees if hasattr(tree, "tree_"))
+
+    def _encode(self, X: pd.DataFrame) -> np.ndarray:
+        return self.scale_.transform(self.encoder_.transform(X))
 
 
 def baselines(max_leaves: int, n_rows: int, seed: int) -> dict[str, Any]:
@@ -93,7 +95,12 @@ def cross_validate(
 def _score(method: Any, X: pd.DataFrame, y: pd.Series, folds: Folds, on_fit: Callable[[], Any]) -> Score:
     predictions, leaves, curves = y.to_numpy().copy(), [], []
     for train, test in folds:
-        model = clone(method).fit(X.iloc[train], y.iloc[train])
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # a fold's remarks are about no model that the user gets
+            model = clone(method).fit(X.iloc[train], y.iloc[train])
+        if was_interrupted(model):
+            raise KeyboardInterrupt
         predictions[test] = model.predict(X.iloc[test])
         leaves.append(model.get_n_leaves())
         if hasattr(model, "trees_"):  # its smaller trees are scored too, at no further fit
@@ -104,8 +111,13 @@ def _score(method: Any, X: pd.DataFrame, y: pd.Series, folds: Folds, on_fit: Cal
         shares = np.average([each["accuracy"] for each in curves], 0, [len(test) for _, test in folds])
         curve = curves[0].assign(accuracy=shares, standard_error=_standard_error(shares, len(y)))
     accuracy = float(np.mean(predictions == y.to_numpy()))
-    size = f"{np.mean(leaves):,.1f}".removesuffix(".0") if all(leaves) else ""
+    size = count_of(round(np.mean(leaves)), "leaf", "leaves") if all(leaves) else ""
     return Score(accuracy, _standard_error(accuracy, len(y)), size, predictions, curve)
+
+
+def was_interrupted(model: Any) -> bool:
+    """An evolving fit takes Ctrl-C as "keep the best tree so far", and returns as usual."""
+    return getattr(model, "stopped_by_", None) == "interrupt"
 
 
 def _standard_error(share: Any, n_rows: int) -> Any:

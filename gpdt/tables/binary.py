@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 
 import pandas as pd
 import pyarrow
@@ -11,35 +12,38 @@ from python_calamine import CalamineError, CalamineWorkbook
 from gpdt.tables.columns import warn
 from gpdt.tables.layout import find_table
 from gpdt.tables.numbers import decimal_mark
-from gpdt.tables.table import Table, check_width, distinct_names
+from gpdt.tables.table import Hints, Table, check_width, distinct_names
 
 
-def read_workbook(content: bytes, *, header: bool | None, sheet: str | None) -> Table:
+def read_workbook(content: bytes, hints: Hints) -> Table:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
     except CalamineError as error:
         raise ValueError(f"it cannot be opened as a workbook ({error}); unpack it or save it again") from None
-    if sheet is None:
+    if (sheet := hints.sheet) is None:
         sheet = max(sheets, key=lambda name: sheets[name].height * sheets[name].width)
         if sum(other.height > 0 for other in sheets.values()) > 1:
             warn(f"the largest sheet, {sheet!r}, is read; the sheet option names another")
     elif sheet not in sheets:
         raise ValueError(f"there is no sheet {sheet!r}; the sheets are {', '.join(map(repr, sheets))}")
     rows = enumerate(sheets[sheet].to_python(skip_empty_area=False), start=1)
-    grid = {
-        number: list(map(_cell_text, row)) for number, row in rows if any(str(cell).strip() for cell in row)
-    }
-    table = find_table(pd.DataFrame(grid.values(), index=list(grid), dtype="str"), header=header, unit="row")
-    table.decimal = decimal_mark(table.cells)  # of the numbers that are stored as text
+    filled = {number: row for number, row in rows if any(str(cell).strip() for cell in row)}
+    texts = (cell for row in filled.values() for cell in row if isinstance(cell, str))
+    # Only numbers that are stored as text can have another decimal mark than the point.
+    in_doubt = hints.decimal == "," or any(re.search(r"\d[.,]\d{3}\b", text) for text in texts)
+    grid = [[_cell_text(cell, in_doubt) for cell in row] for row in filled.values()]
+    table = find_table(pd.DataFrame(grid, index=list(filled), dtype="str"), hints, unit="row")
+    table.decimal = decimal_mark(table.cells) if in_doubt else "."
     return table
 
 
-def _cell_text(cell: object) -> str:
+def _cell_text(cell: object, mark_is_in_doubt: bool) -> str:
     if not isinstance(cell, float):
         return str(cell)
     text = repr(cell).removesuffix(".0")
-    return text + "0" if text[-4:-3] == "." and "e" not in text else text  # 1.234 could pass for 1234
+    passes_for_thousands = mark_is_in_doubt and text[-4:-3] == "." and "e" not in text  # as 1.234 does
+    return text + "0" if passes_for_thousands else text
 
 
 def read_parquet(content: bytes) -> Table:

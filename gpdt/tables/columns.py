@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import warnings
 from collections.abc import Iterable
 
@@ -12,15 +13,22 @@ from pandas.tseries.api import guess_datetime_format
 from gpdt.tables.numbers import NUMBER_GAPS, is_gap, to_numbers, without_unit
 from gpdt.tables.table import Table
 
-MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
+SHORT_MONTHS = "|".join(month[:3] for month in MONTHS.split("|"))
+MONTH = rf"(?:{SHORT_MONTHS})[a-z]*\.?"
+WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+DAY = r"\d\d?(?:st|nd|rd|th)?"
 DAYS = [
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     r"\d\d?[-/]\d\d?[-/](?:\d\d){1,2}",
     r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d",
-    rf"\d\d?[-. ]+{MONTH}[-, ]+(?:\d\d){{1,2}}",
-    rf"{MONTH} \d\d?,? \d{{4}}",
+    rf"{DAY}[-./ ]*(?:of )?{MONTH}[-,/ ]*(?:\d\d){{1,2}}",
+    rf"{MONTH}[- ]{DAY}[-, ]+(?:\d\d){{1,2}}",
+    rf"\d{{4}}[-/ ]{MONTH}[-/ ]\d\d?",
+    rf"(?:{MONTHS}|{SHORT_MONTHS})[- ](?:\d\d){{1,2}}|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])",
+    r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])",
 ]
-DATE = rf"(?:{'|'.join(DAYS)})(?:,?[ T]\d\d?:\d\d.*)?"
+DATE = rf"(?:{WEEKDAY})?(?:{'|'.join(DAYS)})(?:,?[ T]\d\d?:?\d\d.*)?"
 
 
 def read_column(table: Table, name: str, *, categorical: bool = False) -> pd.Series:
@@ -30,12 +38,12 @@ def read_column(table: Table, name: str, *, categorical: bool = False) -> pd.Ser
         return cells.astype("category") if categorical else cells
     cells = cells.str.strip()
     if categorical:
-        return _as_codes(as_text(cells)).astype("category")
+        return _as_codes(_merge_spellings(as_text(cells))).astype("category")
     if holds_dates(cells):
-        return _as_dates(as_text(cells))
+        return _as_dates(as_text(cells.mask(is_gap(cells, NUMBER_GAPS))))
     numbers, words, unit = _read_numbers(table, cells)
     if words.empty or _are_strays(words, numbers):
-        return _checked(table, numbers, words, unit, f", or declare {name!r} categorical")
+        return _checked(table, numbers, words, unit, ", drop the column, or declare it categorical")
     if numbers.count() >= len(words):
         warn(f"column {name!r} mixes numbers with words such as {words.iloc[0]!r}, so it is read as text")
     text = as_text(cells)
@@ -73,7 +81,8 @@ def folded(text: pd.Series) -> pd.Series:
 def holds_dates(column: pd.Series) -> bool:
     if column.dtype != "str":
         return column.dtype.kind in "Mm"
-    sample = column[~is_gap(column)].head(1000)
+    sample = column.head(10_000).str.strip()
+    sample = sample[~is_gap(sample, NUMBER_GAPS)].head(1000)
     return bool(sample.str.fullmatch(DATE, case=False).mean() > 0.8)
 
 
@@ -143,12 +152,19 @@ def _as_codes(text: pd.Series) -> pd.Series:
 
 
 def _merge_spellings(text: pd.Series) -> pd.Series:
-    """Male and male take their commoner spelling. Short codes, such as AA and Aa, stay apart."""
-    spellings = text.value_counts().index.to_series()
+    """Male and male take their commoner spelling, unless the case looks meant, as in AA, Aa and aa."""
+    counts = text.value_counts()
+    spellings = counts.index.to_series()
     keys = folded(spellings)
     commonest = spellings.groupby(keys).transform("first")
-    merged = commonest[(commonest != spellings) & ((keys.str.len() > 2) | (keys == "no"))]
+    merged = commonest[commonest != spellings]
     if merged.empty:
+        return text
+    is_frequent = 3 * counts[merged.index].sum() > counts.sum()
+    if keys.str.len().max() <= 2 and (keys.nunique() == 1 or (keys.nunique() > 2 and is_frequent)):
+        warn(
+            f"column {text.name!r} has both {merged.index[0]!r} and {merged.iloc[0]!r}, which are kept apart"
+        )
         return text
     warn(f"column {text.name!r} varies in spelling: {merged.index[0]!r} is read as {merged.iloc[0]!r}")
     return text.map(merged).fillna(text)
@@ -167,7 +183,9 @@ def _as_dates(text: pd.Series) -> pd.Series:
 def _date_readings(text: pd.Series) -> Iterable[pd.Series]:
     first = text.dropna().iloc[0]
     with warnings.catch_warnings(action="ignore"):  # pandas warns when it overrules dayfirst
-        if first[:4].isdigit():
+        if re.search("[a-z]{3}", first, re.IGNORECASE) and re.search(r"\d{4}", first):
+            layouts = ["mixed"]  # a named month and a full year leave no doubt
+        elif first[:4].isdigit():
             layouts = ["ISO8601"]
         else:
             layouts = [guess_datetime_format(first, dayfirst=dayfirst) for dayfirst in (True, False)]

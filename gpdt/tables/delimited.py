@@ -13,17 +13,17 @@ from clevercsv import Detector
 
 from gpdt.tables.layout import SAMPLE_ROWS, find_table, ragged_row
 from gpdt.tables.numbers import decimal_mark
-from gpdt.tables.table import Table, check_width
+from gpdt.tables.table import Hints, Table, check_width
 
 SEPARATORS = [",", ";", "\t", "|", " "]
 CHUNK_CELLS = 500_000  # as Python strings, cells take several times the memory that they take in a DataFrame
 
 
-def read_delimited(text: str, *, header: bool | None) -> Table:
+def read_delimited(text: str, hints: Hints) -> Table:
     sample = "".join(islice(filter(str.strip, io.StringIO(text[:100_000])), 100))
     dialect = Detector().detect(sample, delimiters=SEPARATORS) if sample else None
     separator = (dialect and dialect.delimiter) or ","
-    table = find_table(_grid(_rows(text, separator)), header=header, unit="line")
+    table = find_table(_grid(_rows(text, separator)), hints, unit="line")
     # Semicolons come from the countries that write a decimal comma, so they leave 1.234 in doubt.
     in_doubt = separator == ";" or (separator != "," and re.search(r"\d,\d", sample))
     table.decimal = decimal_mark(table.cells) or (None if in_doubt else ".")

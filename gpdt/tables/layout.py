@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
 from gpdt.tables.columns import warn
 from gpdt.tables.numbers import NUMBER_GAPS, is_gap, looks_like_number
-from gpdt.tables.table import Table, check_width, distinct_names
+from gpdt.tables.table import Hints, Table, check_width, distinct_names, squeezed
 
 SAMPLE_ROWS = 200
 MAX_TITLE_ROWS = 30
+TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class Cells:
@@ -58,13 +61,14 @@ class Cells:
         return len(set(self.text[row, self.filled[row]]))
 
 
-def find_table(grid: pd.DataFrame, *, header: bool | None, unit: str) -> Table:
+def find_table(grid: pd.DataFrame, hints: Hints, *, unit: str) -> Table:
     """`grid` has '' for an empty cell, NaN past the end of a short row, and no empty rows."""
     if grid.empty:
         raise ValueError("it is empty")
     check_width(grid.shape[1])
     top, notes = Cells(grid.head(SAMPLE_ROWS)), []
-    start = _first_row(top)
+    named = None if hints.header is False else _row_of_names(top, hints.names)
+    start, header = (_first_row(top), hints.header) if named is None else (named, True)
     if start:
         notes.append(f"skipped the title above {unit} {grid.index[start]}")
     names = None
@@ -82,6 +86,13 @@ def find_table(grid: pd.DataFrame, *, header: bool | None, unit: str) -> Table:
     if body.empty:
         raise ValueError("it has a header but no rows")
     return Table(_name_columns(body, names, unit), unit, notes=notes)
+
+
+def _row_of_names(top: Cells, names: Collection[str]) -> int | None:
+    if not (wanted := set(map(squeezed, names))):
+        return None
+    found = [len(wanted.intersection(map(squeezed, row))) for row in top.text[: MAX_TITLE_ROWS + 1]]
+    return int(np.argmax(found)) if any(found) else None
 
 
 def _first_row(top: Cells) -> int:
@@ -104,7 +115,7 @@ def _without_footer(body: pd.DataFrame, width: int, unit: str) -> pd.DataFrame:
     while len(body) > 1:
         end = Cells(body.tail(SAMPLE_ROWS))
         first = end.text[-1, end.filled[-1].argmax()]
-        is_total = first.lower().rstrip(":") in ("total", "totals", "grand total", "sum")
+        is_total = first.lower().rstrip(":") in TOTALS and end.word[-1].sum() == 1
         is_remark = width > 2 and end.filled[-1].sum() == 1 and end.word[-1, 0]
         if not (is_total or is_remark) or end.recurring(-1):
             break

@@ -16,7 +16,7 @@ from gpdt.tables.arff import is_arff, read_arff
 from gpdt.tables.binary import read_parquet, read_workbook
 from gpdt.tables.columns import read_column
 from gpdt.tables.delimited import read_delimited
-from gpdt.tables.table import Table
+from gpdt.tables.table import Hints, Table
 
 
 def read_table(
@@ -42,7 +42,7 @@ def read_table(
     sheet : the name of a workbook's sheet. By default the largest is read.
     """
     with naming(path):
-        table = open_table(path, header=header, decimal=decimal, encoding=encoding, sheet=sheet)
+        table = open_table(path, Hints(header=header, decimal=decimal, encoding=encoding, sheet=sheet))
         declared = {
             table.find(name) for name in ([categorical] if isinstance(categorical, str) else categorical)
         }
@@ -50,16 +50,9 @@ def read_table(
     return pd.DataFrame(columns).reset_index(drop=True)
 
 
-def open_table(
-    path: str | os.PathLike[str],
-    *,
-    header: bool | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-) -> Table:
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
+def open_table(path: str | os.PathLike[str], hints: Hints) -> Table:
+    if hints.decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {hints.decimal!r}")
     content = Path(path).read_bytes()
     if content.startswith(b"\x1f\x8b"):
         try:
@@ -69,12 +62,12 @@ def open_table(
     if content.startswith(b"PAR1\x15"):
         table = read_parquet(content)
     elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        table = read_workbook(content, header=header, sheet=sheet)
+        table = read_workbook(content, hints)
     else:
-        text = _decode(content, encoding).removeprefix("\ufeff").replace("\0", "")
+        text = _decode(content, hints.encoding).removeprefix("\ufeff").replace("\0", "")
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        table = read_arff(text) if is_arff(text) else read_delimited(text, header=header)
-    table.decimal = decimal or table.decimal
+        table = read_arff(text) if is_arff(text) else read_delimited(text, hints)
+    table.decimal = hints.decimal or table.decimal
     return table
 
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from gpdt.data.inputs import MAX_CLASSES
 from gpdt.tables.columns import as_text, holds_dates, read_column, refuse_infinity, warn
 from gpdt.tables.table import Table
 
-MAX_CLASSES = 1_000
 MAX_CATEGORIES = 10_000
 FEW = 20  # so many distinct values can always be classes or categories
 ID_NAME = r"(?i:(.*[ _.-])?id|id[ _.-].*|#|no\.?|nr|index|row([ _]?(no|num|number))?|unnamed: 0)|.*[a-z]I[dD]"

@@ -4,12 +4,24 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 import pandas as pd
 
 MAX_COLUMNS = 20_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    """What the user or a model knows about a file. None leaves the matter to the file itself."""
+
+    header: bool | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    names: Collection[str] = ()  # a row that holds some of these is the header
 
 
 @dataclass
@@ -25,7 +37,7 @@ class Table:
         name, columns = tidy_name(name), list(self.cells.columns)
         if name in columns:
             return name
-        alike = [column for column in columns if _squeezed(column) == _squeezed(name)]
+        alike = [column for column in columns if squeezed(column) == squeezed(name)]
         if len(alike) == 1:
             return alike[0]
         folded = {column.casefold(): column for column in columns}
@@ -35,8 +47,9 @@ class Table:
         )
 
 
-def _squeezed(name: str) -> str:
-    return re.sub("[ _-]", "", name.casefold())
+def squeezed(name: str) -> str:
+    """What the spellings of one column's name have in common."""
+    return re.sub("[ _-]", "", tidy_name(name).casefold())
 
 
 def tidy_name(name: str) -> str:
