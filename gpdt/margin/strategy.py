@@ -41,13 +41,13 @@ def maximize_margins(
         scratch, per_call = Scratch.of(rows), max(1, ROWS_PER_CALL // max(len(rows.weights), 1000))
         closest, sides = np.full((2, *rows.pairs.shape), -1), np.empty(len(rows.weights), bool)
         for done in range(0, n_steps, per_call):
-            steps = _random_steps(min(per_call, n_steps - done), len(line), sigma, rng)
+            steps = random_steps(min(per_call, n_steps - done), len(line), sigma, rng)
             _climb(line, steps, rows, bool(keep_accuracy), scratch, sides, closest[0], closest[1])
         weights[split.node, tree.features[split.node] >= 0], bias[split.node] = line[:-1], line[-1]
     return replace(tree, weights=weights, bias=bias).recounted(data)
 
 
-def _random_steps(n_steps: int, n_coefficients: int, sigma: float, rng: np.random.Generator) -> np.ndarray:
+def random_steps(n_steps: int, n_coefficients: int, sigma: float, rng: np.random.Generator) -> np.ndarray:
     """Each step adds N(0, sigma) to the next coefficient in turn, or to a random subset of them."""
     in_turn = rng.random(n_steps) < IN_TURN_PROBABILITY
     is_next = (np.cumsum(in_turn)[:, None] - 1) % n_coefficients == np.arange(n_coefficients)
