@@ -21,7 +21,6 @@ from gpdt.trees.tree import Tree
 class EvolvedClassifier(TreeClassifier):
     """A subclass's `_learn` calls `_run_seed`, `_configured`, `_search` and `_finish`, in that order."""
 
-    generations: int
     configure: Callable[[Toolbox], Any] | None
     control: RunControl | None
     warm_start: bool
@@ -54,21 +53,9 @@ class EvolvedClassifier(TreeClassifier):
             self.configure(toolbox)
         return toolbox
 
-    def _search(
-        self, toolbox: Toolbox, population_size: int, seed: int, max_time: float | None
-    ) -> tuple[Run, str]:
-        start = self._earlier_run()
-        return search(
-            toolbox,
-            population_size,
-            self.generations,
-            start,
-            self.control,
-            max_time,
-            self.n_jobs,
-            self.verbose,
-            seed,
-        )
+    def _search(self, toolbox: Toolbox, population_size: int, generations: int, seed: int) -> tuple[Run, str]:
+        limits = self.control, self.max_time, self.n_jobs, self.verbose
+        return search(toolbox, population_size, generations, self._earlier_run(), *limits, seed)
 
     def _finish(self, toolbox: Toolbox, run: Run, stopped_by: str, training: Training) -> Tree:
         """Run the hook, and keep the record of the search."""

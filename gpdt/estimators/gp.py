@@ -140,7 +140,7 @@ class GPDTClassifier(EvolvedClassifier):
         deadline = time.monotonic() + (math.inf if self.max_time is None else self.max_time)
         toolbox = self._toolbox(training, training.data.sample(self.max_samples, np.random.default_rng(seed)))
         # The search comes before the choice of λ, so that there is a tree to keep whenever the fit is stopped.
-        run, stopped_by = self._search(toolbox, self.population_size, seed, self.max_time)
+        run, stopped_by = self._search(toolbox, self.population_size, self.generations, seed)
         try:
             toolbox.prune_lambda = self._choose_lambda(training, toolbox, run, stopped_by, deadline)
         except (_Stopped, KeyboardInterrupt, SystemError) as error:

@@ -24,6 +24,12 @@ def is_stock(toolbox: base.Toolbox, **functions: Any) -> bool:
     return all(stock_keywords(toolbox, alias, function) is not None for alias, function in functions.items())
 
 
+def is_thread_safe(toolbox: base.Toolbox, alias: str) -> bool:
+    """With `is_thread_safe = True` a function says that it draws only from `next_seed`."""
+    registered = getattr(toolbox, alias)
+    return getattr(getattr(registered, "func", registered), "is_thread_safe", False)
+
+
 def check_tree(toolbox: base.Toolbox, alias: str, tree: Any) -> None:
     toolbox.pset.tokens(tree, f"toolbox.{alias} returned")
 

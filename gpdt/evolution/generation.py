@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,14 @@ from gpdt.evolution.aliases import (
     check_tree,
     checked_forest,
     is_stock,
+    is_thread_safe,
     offspring,
     stock_keywords,
 )
 from gpdt.evolution.fitness import Scorer
 from gpdt.evolution.grammar import Individual
 from gpdt.evolution.population import Population
-from gpdt.evolution.seeds import WHOLE_GENERATION, enter_slot
+from gpdt.evolution.seeds import WHOLE_GENERATION, call_in_slot
 from gpdt.evolution.tokens import CONSTANT_DEPTH, Forest
 
 
@@ -57,19 +59,23 @@ class Stages:
     def next_generation(self, population: Population, size: int, seed: int) -> Population:
         with self._seeded(seed):
             parents = self._select(population, size, seed)
-            children = self._vary(parents, seed)
-            if not self.is_all_stock:
-                enter_slot(seed, seeds.AFTER_VARIATION)
-            return self._survive(population, self._evaluate(children))
+            children = self._evaluate(self._vary(parents, seed))
+            return self._survive(population, children, seed)
 
     def _seeded(self, seed: int) -> AbstractContextManager[None]:
         return nullcontext() if self.is_all_stock else seeds.for_aliases(seed)
+
+    def _map_for(self, *aliases: str) -> Callable[..., Any]:
+        return self.map_tasks if all(is_thread_safe(self.toolbox, alias) for alias in aliases) else map
 
     def _populate(self, size: int, seed: int) -> Population:
         pset = self.toolbox.pset
         if self.stock_start:
             genomes = variation.random_genomes(pset.shape, size, seed)
             return Population.unevaluated(pset, self.weights, genomes, np.arange(size))
+        if is_stock(self.toolbox, population=stock.new_population):
+            trees = stock.new_population(size, toolbox=self.toolbox, map_tasks=self._map_for("individual"))
+            return self._admit("individual", trees)
         return self._admit("population", self.toolbox.population(n=size))
 
     def _select(self, population: Population, count: int, seed: int) -> Population:
@@ -92,12 +98,15 @@ class Stages:
             parents.individuals(),
             ["mate" if pairs else "mutate" for pairs in mated.tolist()],
         )
-        trees: list[Any] = []
-        while (slot := len(trees)) < len(individuals):
-            alias = aliases[slot]
-            family = individuals[slot : slot + (2 if alias == "mate" else 1)]
-            enter_slot(seed, slot)
-            trees += offspring(alias, getattr(toolbox, alias)(*map(self._clone, family)), len(family))
+
+        def children_at(slot: int) -> Sequence[Any]:
+            alias, family = aliases[slot], individuals[slot : slot + 1 + (aliases[slot] == "mate")]
+            return offspring(alias, getattr(toolbox, alias)(*map(self._clone, family)), len(family))
+
+        firsts = [slot for slot, alias in enumerate(aliases) if alias == "mutate" or slot % 2 == 0]
+        map_families = self._map_for(*set(aliases)) if self.stock_clone else map
+        families = map_families(lambda slot: call_in_slot(seed, slot, children_at, slot), firsts)
+        trees = list(chain.from_iterable(families))
         forest, too_deep = checked_forest(toolbox, aliases, trees)
         if len(too_deep):
             for slot in too_deep:
@@ -112,19 +121,21 @@ class Stages:
         individuals = population.individuals()
         for individual in individuals:
             del individual.fitness.values
-        results = list(self.toolbox.map(self.toolbox.evaluate, individuals))
+        map_trees = self._map_for("evaluate") if is_stock(self.toolbox, map=map) else self.toolbox.map
+        results = list(map_trees(self.toolbox.evaluate, individuals))
         if len(results) != len(individuals):
             raise ValueError(
                 f"toolbox.map returned {len(results)} results for {len(individuals)} individuals."
             )
         return population.evaluated(_checked_fitness(results, len(self.weights)))
 
-    def _survive(self, parents: Population, children: Population) -> Population:
+    def _survive(self, parents: Population, children: Population, seed: int) -> Population:
         if self.stock_survival:
             kept = selection.survivors(children.merits, children.sizes, len(parents))
             return children.take(kept).joined(parents.take([parents.fittest]))
+        generations = parents.individuals(), children.individuals()
         survivors = self._admit(
-            "survive", self.toolbox.survive(parents.individuals(), children.individuals())
+            "survive", call_in_slot(seed, seeds.SURVIVAL, self.toolbox.survive, *generations)
         )
         if all(individual.fitness.valid for individual in survivors.individuals()):
             values = [individual.fitness.values for individual in survivors.individuals()]

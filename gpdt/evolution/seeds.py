@@ -20,12 +20,9 @@ ALIASES = (
     *("individual", "population", "expr", "select", "mutate", "mutate_subtree", "mutate_point", "mate"),
     *("evaluate", "survive", "post_evolution", "clone", "map"),
 )
-INDIVIDUAL, EXPR, SELECT, MUTATE, MUTATE_SUBTREE, MUTATE_POINT, MATE = (
-    ALIASES.index(alias)
-    for alias in ("individual", "expr", "select", "mutate", "mutate_subtree", "mutate_point", "mate")
-)
+INDIVIDUAL, POPULATION, EXPR, SELECT, MUTATE, MUTATE_SUBTREE, MUTATE_POINT, MATE = range(8)
 WHETHER_TO_MATE = len(ALIASES)  # the one draw that the loop makes itself
-WHOLE_GENERATION, AFTER_VARIATION = -1, -2  # the slots of aliases that serve no one child
+WHOLE_GENERATION, SURVIVAL = -1, -2  # the slots of aliases that serve no one child
 
 _MASK = 2**63 - 1
 
@@ -88,9 +85,13 @@ def _call_seed(generation_seed: int, slot: int, alias: int, call: int) -> int:
     return alias_seed(derive(generation_seed, slot), alias, call)
 
 
-def enter_slot(generation_seed: int, slot: int) -> None:
-    """Within `for_aliases`: from here on, aliases draw as they do for this slot of the generation."""
-    _slot.set((generation_seed, slot, {}))
+def call_in_slot(generation_seed: int, slot: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Aliases called inside draw as they do for this slot of the generation, in whichever thread."""
+    token = _slot.set((generation_seed, slot, {}))
+    try:
+        return function(*arguments)
+    finally:
+        _slot.reset(token)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 They draw through the same functions as the compiled generation, and look each other up when called.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -15,7 +15,7 @@ from gpdt.evolution import selection, variation
 from gpdt.evolution import tokens as tk
 from gpdt.evolution.aliases import as_individual, check_tree, offspring, stock_keywords
 from gpdt.evolution.grammar import PRIMITIVE_KINDS, TYPES, Grammar, Individual
-from gpdt.evolution.seeds import below, derive, next_seed, uniform
+from gpdt.evolution.seeds import below, call_in_slot, derive, next_seed, uniform
 from gpdt.evolution.tokens import Tokens
 
 
@@ -27,9 +27,10 @@ def ramped_individual(*, toolbox: base.Toolbox) -> Individual:
     return Individual(pset.nodes(grown, 0, length), toolbox.fitness_weights)
 
 
-def new_population(n: int, *, toolbox: base.Toolbox) -> list[Individual]:
+def new_population(n: int, *, toolbox: base.Toolbox, map_tasks: Callable[..., Any] = map) -> list[Individual]:
     """`n` trees from `toolbox.individual`."""
-    trees = [toolbox.individual() for _ in range(n)]
+    seed = next_seed("population")
+    trees = list(map_tasks(lambda slot: call_in_slot(seed, slot, toolbox.individual), range(n)))
     for tree in trees:
         check_tree(toolbox, "individual", tree)
     return [as_individual(toolbox, tree) for tree in trees]

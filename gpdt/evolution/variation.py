@@ -45,7 +45,8 @@ class _Site(NamedTuple):
 def random_genomes(shape: Shape, count: int, seed: int) -> Genomes:
     n_leaves, longest = 2**shape.init_depth, shape.longest_tree(shape.init_depth)
     genomes = allocate(shape, Room(count, count * 2 * n_leaves, count * n_leaves, count * longest))
-    _grow_all(genomes, count, derive(seed, seeds.WHOLE_GENERATION), _Scratch.of_length(longest))
+    draw = alias_seed(derive(seed, seeds.WHOLE_GENERATION), seeds.POPULATION, 0)
+    _grow_all(genomes, count, draw, _Scratch.of_length(longest))
     return genomes
 
 
@@ -87,11 +88,10 @@ def _choose_mates(mated: np.ndarray, probability: float, seed: int) -> None:
 
 
 @lean_kernel
-def _grow_all(genomes: Genomes, count: int, slot_seed: int, scratch: _Scratch) -> None:
-    for call in range(count):
-        length = tk.grow_tree(
-            scratch.new, genomes.shape, alias_seed(slot_seed, seeds.INDIVIDUAL, call), scratch.stack
-        )
+def _grow_all(genomes: Genomes, count: int, seed: int, scratch: _Scratch) -> None:
+    for slot in range(count):
+        draw = alias_seed(derive(seed, slot), seeds.INDIVIDUAL, 0)
+        length = tk.grow_tree(scratch.new, genomes.shape, draw, scratch.stack)
         add_tree(genomes, scratch.new, np.int64(0), length, scratch.numbers)
 
 
