@@ -15,6 +15,8 @@ _HOMES = {
     "RunControl": "evolution.control",
     "evolve": "evolution.loop",
     "make_toolbox": "evolution.toolbox",
+    "seed_with": "estimators.seeding",
+    "trade_off_size": "evolution.objectives",
     "read_table": "tables.read",
     "explain": "export.text",
     "export_text": "export.text",

@@ -22,6 +22,8 @@ BLOCKS_PER_TASK = 8  # fixed, so that the sums round alike whatever the number o
 class Scorer:
     """Called on an individual it is an alias; `score` does the same for a whole packed population."""
 
+    counts_leaves = False  # as a second objective
+
     def __init__(self, data: Dataset, grammar: Grammar, fitness: Any = "accuracy") -> None:
         self.data, self.grammar, self.totals = data, grammar, data.class_totals()
         if isinstance(fitness, str):
@@ -35,11 +37,12 @@ class Scorer:
     def description(self) -> str:
         return f"costs {(-self.gains).tolist()}" if self.metric == "cost" else self.metric
 
-    def __call__(self, individual: Sequence[Any]) -> tuple[float]:
+    def __call__(self, individual: Sequence[Any]) -> tuple[float, ...]:
         genomes = pack(Forest.of([self.grammar.tokens(individual)]), self.grammar.shape)
-        return (float(self.score(genomes, np.zeros(1, np.int64))[0]),)
+        return tuple(self.score(genomes, np.zeros(1, np.int64))[0].tolist())
 
     def score(self, genomes: Genomes, members: np.ndarray, map_tasks: Callable[..., Any] = map) -> np.ndarray:
+        """A row for each tree, and a column for each objective."""
         blocks = self._blocks
         numbers = range(len(blocks.present))
         spans = [numbers[start : start + BLOCKS_PER_TASK] for start in numbers[::BLOCKS_PER_TASK]]
@@ -49,7 +52,10 @@ class Scorer:
         tallies = next(parts)
         for part in parts:
             tallies = Tallies(*map(np.add, tallies, part))
+        scores = self._measure(tallies)
+        return np.column_stack([scores, genomes.n_leaves(members)]) if self.counts_leaves else scores[:, None]
 
+    def _measure(self, tallies: Tallies) -> np.ndarray:
         seen = self.totals > 0
         if self.metric == "accuracy":
             return tallies.correct / self.totals.sum()

@@ -41,7 +41,11 @@ class Stages:
         self.tournament = stock_keywords(toolbox, "select", stock.select_tournament)
         self.mutation = stock_keywords(toolbox, "mutate", stock.mutate) if _varies_by_stock(toolbox) else None
         scorer = getattr(toolbox.evaluate, "func", toolbox.evaluate)
-        is_plain = isinstance(scorer, Scorer) and len(self.weights) == 1 and is_stock(toolbox, map=map)
+        is_plain = (
+            isinstance(scorer, Scorer)
+            and len(self.weights) == 1 + scorer.counts_leaves
+            and is_stock(toolbox, map=map)
+        )
         self.scorer = scorer if is_plain else None
         self.stock_clone = is_stock(toolbox, clone=stock.clone)
         self.stock_survival = is_stock(toolbox, survive=stock.survive_elitist)
@@ -117,7 +121,7 @@ class Stages:
     def _evaluate(self, population: Population) -> Population:
         if self.scorer:
             scores = self.scorer.score(population.genomes, population.members, self.map_tasks)
-            return population.evaluated(scores[:, None])
+            return population.evaluated(scores)
         individuals = population.individuals()
         for individual in individuals:
             del individual.fitness.values

@@ -49,6 +49,9 @@ class Genomes(NamedTuple):
     def capacity(self) -> Room:
         return Room(len(self.sizes), len(self.sequence), len(self.features), len(self.tokens.kinds))
 
+    def n_leaves(self, members: np.ndarray) -> np.ndarray:
+        return (self.bounds[1:][members] - self.bounds[members] + 1) // 2
+
     def trimmed(self) -> Genomes:
         """The same store with no room to spare."""
         n_genomes, n_places, n_genes, n_tokens = self.used

@@ -63,9 +63,6 @@ class Population:
     def fittest(self) -> int:
         return selection.fittest(self.merits, self.sizes)
 
-    def n_leaves(self) -> np.ndarray:
-        return (self.genomes.bounds[1:][self.members] - self.genomes.bounds[self.members] + 1) // 2
-
     def tokens(self) -> list[Tokens]:
         return [unpack(self.genomes, member) for member in self.members.tolist()]
 

@@ -143,7 +143,11 @@ def _standing(population: Population, index: int = 0) -> tuple[float, ...]:
 
 
 def _census(population: Population, evaluations: int) -> _Census:
-    best, leaves, fitness = population.fittest, population.n_leaves(), population.fitness[:, 0]
+    best, leaves, fitness = (
+        population.fittest,
+        population.genomes.n_leaves(population.members),
+        population.fitness[:, 0],
+    )
     totals = float(fitness.sum()), int(leaves.sum())
     return _Census(
         evaluations, len(leaves), *totals, _standing(population, best), fitness.item(best), leaves.item(best)

@@ -91,11 +91,15 @@ class Tree:
         return self.probabilities.argmax(axis=1)
 
     @property
-    def depth(self) -> int:
+    def depths(self) -> np.ndarray:
         depths = np.zeros(self.n_nodes, np.int64)
         for node in self.splits:
             depths[[self.left[node], self.right[node]]] = depths[node] + 1
-        return int(depths.max())
+        return depths
+
+    @property
+    def depth(self) -> int:
+        return int(self.depths.max())
 
     def terms(self, node: int) -> list[tuple[int, float]]:
         """A split's (feature, weight) pairs."""

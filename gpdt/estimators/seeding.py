@@ -1,0 +1,120 @@
+"""Starting a population from trees that were fitted before."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.validation import check_is_fitted
+
+from gpdt.data.encoding import Feature
+from gpdt.estimators.base import TreeClassifier
+from gpdt.evolution.grammar import Individual
+from gpdt.evolution.toolbox import Toolbox
+from gpdt.trees.tree import Tree
+
+
+def seed_with(*models: Any) -> Callable[[Toolbox], None]:
+    """A `configure` function that puts these fitted trees in the first generation, beside random ones.
+
+    Each is a scikit-learn `DecisionTreeClassifier`, or a gpdt model such as `gpdt.load` returns.
+    """
+    for model in models:
+        if not isinstance(model, DecisionTreeClassifier | TreeClassifier):
+            kind = type(model).__name__
+            raise TypeError(f"seed_with takes a DecisionTreeClassifier or a gpdt model, not {kind}.")
+        check_is_fitted(model)
+    return partial(_plant, models)
+
+
+def _plant(models: Sequence[Any], toolbox: Toolbox) -> None:
+    trees = [_within_depth(_translated(model, toolbox), toolbox.pset.shape.max_depth) for model in models]
+    seeds = [toolbox.from_tree(tree) for tree in trees]
+    toolbox.register("population", _seeded_population, seeds=seeds, fill=toolbox.population)
+
+
+def _seeded_population(n: int, *, seeds: list[Individual], fill: Callable[..., Any]) -> list[Individual]:
+    return [*deepcopy(seeds), *(fill(n=n - len(seeds)) if n > len(seeds) else [])][:n]
+
+
+def _translated(model: Any, toolbox: Toolbox) -> Tree:
+    """The model's tree over the toolbox's features, units and classes."""
+    if isinstance(model, DecisionTreeClassifier):
+        tree, features = (
+            _from_scikit_learn(model),
+            [Feature(j, "number") for j in range(model.n_features_in_)],
+        )
+    else:
+        tree, features = model.tree_, list(model.encoder_.features)
+    indices, weights, bias = np.full_like(tree.features, -1), np.zeros_like(tree.weights), tree.bias.copy()
+    for node in tree.splits:
+        for place, (index, weight) in enumerate(tree.terms(node)):
+            feature = features[index]._replace(column=_column(model, features[index].column, toolbox))
+            indices[node, place], slope, offset = _in_toolbox_units(feature, toolbox)
+            weights[node, place] = weight * slope
+            bias[node] += weight * offset
+    largest = np.abs(weights).max(axis=1)
+    largest[largest == 0] = 1
+    return replace(
+        tree,
+        features=indices,
+        weights=weights / largest[:, None],
+        bias=bias / largest,
+        probabilities=tree.probabilities @ _class_matches(model, toolbox),
+    )
+
+
+def _from_scikit_learn(model: DecisionTreeClassifier) -> Tree:
+    if model.n_outputs_ != 1:
+        raise ValueError("seed_with takes trees of one target, but this one has several.")
+    tree = model.tree_
+    is_cut = np.isfinite(tree.threshold) & (tree.children_left >= 0)  # infinity only sets gaps apart
+    features = np.where(is_cut, tree.feature, -1)[:, None]
+    bias, shares = np.where(is_cut, -tree.threshold, 0), tree.value[:, 0]
+    return Tree(tree.children_left, tree.children_right, features, features >= 0, bias, shares, shares)
+
+
+def _column(model: Any, position: int, toolbox: Toolbox) -> int:
+    """The toolbox's column for one of the model's: by name if the model has names, else by position."""
+    names = [column.name for column in toolbox.encoder.columns]
+    if hasattr(model, "feature_names_in_") and model.feature_names_in_[position] in names:
+        return names.index(model.feature_names_in_[position])
+    is_unnamed = not hasattr(model, "feature_names_in_") or names == [f"x{j}" for j in range(len(names))]
+    if not is_unnamed:
+        raise ValueError(f"A seed reads the column {model.feature_names_in_[position]!r}, which X lacks.")
+    if model.n_features_in_ != len(names):
+        raise ValueError(f"A seed was fitted to {model.n_features_in_} columns, but X has {len(names)}.")
+    return position
+
+
+def _in_toolbox_units(feature: Feature, toolbox: Toolbox) -> tuple[int, float, float]:
+    """(index, slope, offset), such that the feature is slope * toolbox.data.X[:, index] + offset."""
+    known, column = toolbox.encoder.features, toolbox.encoder.columns[feature.column]
+    if (feature.kind == "number") != (column.median is not None) and feature.kind != "missing":
+        raise ValueError(
+            f"The column {column.name!r} holds numbers in one of a seed and X, and not in the other."
+        )
+    if feature in known:
+        index = known.index(feature)
+        return index, 2 * toolbox.scale.half_span[index], 2 * toolbox.scale.half_low[index]
+    if feature.kind == "category" and feature.category == column.otherwise:
+        index, slope, offset = _in_toolbox_units(feature._replace(category=column.categories[0]), toolbox)
+        return index, -slope, 1 - offset
+    return 0, 0.0, 0.0  # an indicator of what these rows lack
+
+
+def _class_matches(model: Any, toolbox: Toolbox) -> np.ndarray:
+    known = toolbox.classes.tolist()
+    if unknown := [label for label in model.classes_.tolist() if label not in known]:
+        raise ValueError(f"A seed has the class {unknown[0]!r}, which is not among the classes {known}.")
+    return np.array([[label == other for other in known] for label in model.classes_.tolist()], float)
+
+
+def _within_depth(tree: Tree, max_depth: int) -> Tree:
+    if tree.depth > max_depth:
+        warnings.warn(f"A seed of depth {tree.depth} is cut at max_depth={max_depth}.", stacklevel=3)
+    return tree.collapsed(np.flatnonzero(tree.depths == max_depth))
