@@ -24,6 +24,13 @@ class Column(NamedTuple):
     categories: tuple[Category, ...] = ()  # those that have an indicator, the most frequent first
     has_gaps: bool = False
     has_rare: bool = False
+    otherwise: Category | None = None  # of two categories, the one without an indicator
+    magnitude: float = 0.0  # of the largest number in training
+
+    @property
+    def known(self) -> tuple[Category, ...]:
+        """The categories that the model has a name for."""
+        return self.categories if self.otherwise is None else (*self.categories, self.otherwise)
 
 
 class Feature(NamedTuple):
@@ -87,6 +94,7 @@ class Encoder:
                     encoded[:, place] = np.where(gaps, column.median, numbers) if is_number else gaps
             elif places[index]:
                 codes, found = _factorize(_column(table, index))
+                _refuse_other_types(column, found)
                 for place in places[index]:
                     # A gap's code is -1, so it reads the last entry.
                     answers = [_indicates(self.features[place], column, value) for value in [*found, None]]
@@ -122,8 +130,14 @@ def _number_column(name: str, values: pd.Series, weights: np.ndarray) -> Column:
     numbers = as_numbers(values, name)
     gaps = np.isnan(numbers)
     known = ~gaps & (weights > 0)
-    median = _weighted_median(numbers[known], weights[known]) if known.any() else 0.0
-    return Column(name, median, has_gaps=bool(weights[gaps].any()))
+    numbers, has_gaps = numbers[known], bool(weights[gaps].any())
+    if not len(numbers):
+        return Column(name, 0.0, has_gaps=has_gaps)
+    median, low, high = _weighted_median(numbers, weights[known]), float(numbers.min()), float(numbers.max())
+    # The rules print the median, so it is kept to six digits unless the column's span needs more.
+    roundings = (float(f"{median:.{digits}g}") for digits in range(6, 18))
+    median = next(short for short in roundings if abs(short - median) <= (high / 2 - low / 2) * 1e-4)
+    return Column(name, median, has_gaps=has_gaps, magnitude=max(abs(low), abs(high)))
 
 
 def _weighted_median(numbers: np.ndarray, weights: np.ndarray) -> float:
@@ -148,7 +162,7 @@ def _categorical_column(name: str, values: pd.Series, weights: np.ndarray) -> Co
     least = RARE_SHARE * weights.sum()
     common = tuple(value for total, value in seen[:MAX_INDICATORS] if total >= least)
     if len(seen) == 2 and not gap_weight:  # one indicator tells two categories apart
-        return Column(name, None, (seen[0][1],))
+        return Column(name, None, (seen[0][1],), otherwise=seen[1][1])
     return Column(name, None, common, has_gaps=bool(gap_weight), has_rare=len(common) < len(seen))
 
 
@@ -163,6 +177,17 @@ def _plain(value: Any) -> Category:
     if isinstance(value, float) and value.is_integer():  # a gap turns a column of integers into floats
         return int(value)
     return value if isinstance(value, Category) else str(value)
+
+
+def _refuse_other_types(column: Column, found: list[Category]) -> None:
+    """The number 3 where training had the text "3", or the reverse, would pass for an unseen category."""
+    known = {str(category): category for category in column.known}
+    for value in found:
+        if str(value) in known and value not in column.known:
+            raise ValueError(
+                f"Column {column.name!r} holds {value!r} where the fit saw {known[str(value)]!r}."
+                " Give the column the type that it had then."
+            )
 
 
 def _indicates(feature: Feature, column: Column, value: Category | None) -> bool:

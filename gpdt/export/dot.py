@@ -20,7 +20,7 @@ def export_graphviz(model: Any) -> str:
     ]
     for node, label in enumerate(view.tree.labels):
         if children := view.children(node):
-            lines.append(f"{node} [label={_quoted(question(view, node, 40))}]")
+            lines.append(f"{node} [label={_quoted(question(view, node, 44))}]")
             yes = yes_is_right(view, node)
             lines += [
                 f"{node} -> {child} [label={'yes' if right == yes else 'no'}]" for child, right in children

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gpdt.export.model import Model
-from gpdt.export.wording import condition, notes, number, outcome, support, words
+from gpdt.export.wording import condition, conditions, notes, number, outcome, support, words
 
 
 def export_text(model: Any) -> str:
@@ -53,7 +53,7 @@ def outline(model: Model) -> Iterator[tuple[int, str, int]]:
 
 def rule_text(model: Model, leaf: int) -> str:
     """All the conditions of one rule, on one line."""
-    return "; ".join(condition(model, node, right) for node, right in model.path(leaf)) or "always"
+    return "; ".join(conditions(model, leaf)) or "always"
 
 
 def _verdict(model: Model, leaf: int) -> str:

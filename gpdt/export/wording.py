@@ -11,7 +11,7 @@ import numpy as np
 
 from gpdt.data.encoding import Feature
 from gpdt.export.model import Model
-from gpdt.trees.rounding import case_threshold
+from gpdt.trees.rounding import case_threshold, out_of_reach
 
 MAX_LOGICAL_TERMS = 4  # beyond this a sum of points is shorter than its "and"s and "or"s
 
@@ -28,13 +28,39 @@ def condition(model: Model, node: int, right: bool) -> str:
         return _logic(model, terms, threshold, right)
     if len(indicators) != 1:
         return f"{weighted_sum(model, terms)} {sign} {number(threshold)}"
-    indicator, shift = indicators[0]
-    test = f"{weighted_sum(model, numbers)} {sign} {number(threshold)}"
+    (indicator, shift), total = indicators[0], weighted_sum(model, numbers)
     if len(numbers) == 1 and numbers[0][0].column == indicator.column:  # a number and its own gaps
         takes_gaps = (numbers[0][1] * (model.column(indicator).median or 0.0) + shift > threshold) == right
+        test = f"{total} {sign} {number(threshold)}"
         return f"{test} {'or' if takes_gaps else 'and'} {statement(model, indicator, takes_gaps)}"
-    shifted = f"{sign} {number(case_threshold(threshold, shift))}"
-    return f"{test} when {statement(model, indicator, False)}, {shifted} when {statement(model, indicator, True)}"
+    limits = {False: threshold, True: case_threshold(threshold, shift)}
+    if (settled := _settled_case(model, node)) is not None:
+        test = f"{total} {sign} {number(limits[not settled])}"
+        if (limits[settled] < 0) == right:
+            return f"{statement(model, indicator, settled)} or {test}"
+        return f"{statement(model, indicator, not settled)} and {test}"
+    off, on = (f"{sign} {number(limits[case])} when {statement(model, indicator, case)}" for case in limits)
+    return f"{total} {off}, {on}"
+
+
+def conditions(model: Model, leaf: int) -> list[str]:
+    """Those on the way to a leaf, less each bound on a number that a later one tightens."""
+    kept: dict[object, str] = {}
+    for node, right in model.path(leaf):
+        (feature, weight), *others = model.terms(node)
+        is_bound = feature.kind == "number" and weight == 1 and not others
+        kept[(feature, right) if is_bound else node] = condition(model, node, right)
+    return list(kept.values())
+
+
+def _settled_case(model: Model, node: int) -> bool | None:
+    """The value of a split's indicator at which its number does not matter, if there is one."""
+    terms, threshold = model.terms(node), model.threshold(node)
+    if len(terms) != 2 or terms[0][0].kind != "number" or terms[0][1] != 1 or terms[1][0].kind == "number":
+        return None
+    far = out_of_reach(model.column(terms[0][0]))
+    limits = {False: threshold, True: threshold - terms[1][1]}
+    return next((case for case in limits if abs(limits[case]) > far / 2), None)
 
 
 def statement(model: Model, indicator: Feature, holds: bool) -> str:
@@ -122,6 +148,12 @@ def notes(model: Model) -> list[str]:
     numeric = [model.column(feature) for feature in model.features if feature.kind == "number"]
     medians = ", ".join(f"{words(column.name)} = {number(column.median or 0.0)}" for column in numeric)
     lines = [f"A missing number counts as the training median: {medians}."] if medians else []
+    bounded = [
+        model.terms(node)[0][0] for node in model.tree.splits if _settled_case(model, node) is not None
+    ]
+    if reaches := {words(column.name): out_of_reach(column) for column in map(model.column, bounded)}:
+        bounds = ", ".join(f"{name} within ±{number(far)}" for name, far in reaches.items())
+        lines.append(f"The rules hold for {bounds}.")
     rare = {model.column(feature) for feature in model.features if feature.kind == "other"}
     for column in columns:
         name, known = words(column.name), ", ".join(map(category, column.categories))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from gpdt.checks import check_integer
 from gpdt.export.model import Model
 
 Pair = tuple[float, float]
-GAP, LEVEL_GAP, BORDER = 0.16, 0.42, 0.15  # inches
+GAP, LEVEL_GAP, BORDER, PAGE_WIDTH = 0.14, 0.44, 0.15, 12  # inches
 
 
 def shown_splits(model: Model, max_leaves: int) -> list[int]:
@@ -27,11 +28,28 @@ def shown_splits(model: Model, max_leaves: int) -> list[int]:
     return sorted(splits)
 
 
-def arrange(children: dict[int, list[int]], sizes: dict[int, Pair]) -> tuple[dict[int, Pair], Pair]:
-    """The top centre of each node's box and the size of the whole, with y growing downward.
+class Plan(NamedTuple):
+    """Where the boxes go. A pair is a distance along a level, and one from the root's level."""
 
-    Sibling subtrees slide together until their outlines meet, after Reingold and Tilford.
-    """
+    places: dict[int, Pair]  # the middle of the edge at which a branch enters a box
+    size: Pair
+    is_sideways: bool = False
+
+    def on_page(self, along: Any, outward: Any) -> tuple[Any, Any]:
+        """As distances from the left and from the top."""
+        return (outward, along) if self.is_sideways else (along, outward)
+
+
+def plan_tree(children: dict[int, list[int]], sizes: dict[int, Pair]) -> Plan:
+    """From the top down, or from the left if that brings a wide tree nearer to the width of a page."""
+    upright = _arrange(children, sizes)
+    sideways = _arrange(children, {node: (height, width) for node, (width, height) in sizes.items()})
+    is_better = upright.size[0] > max(PAGE_WIDTH, 1.1 * sideways.size[1])
+    return sideways._replace(is_sideways=True) if is_better else upright
+
+
+def _arrange(children: dict[int, list[int]], sizes: dict[int, Pair]) -> Plan:
+    """Sibling subtrees slide together until their outlines meet, after Reingold and Tilford."""
     outlines: dict[int, list[Pair]] = {}  # the left and right edge at each level, from the subtree's root
     spreads = {}
     for node in sorted(sizes, reverse=True):
@@ -50,4 +68,5 @@ def arrange(children: dict[int, list[int]], sizes: dict[int, Pair]) -> tuple[dic
     np.maximum.at(heights, [levels[node] for node in sizes], [size[1] for size in sizes.values()])
     tops = BORDER + np.cumsum([0, *(heights + LEVEL_GAP)])
     width = xs[0] + max(edges[1] for edges in outlines[0]) + BORDER
-    return {node: (xs[node], tops[levels[node]]) for node in sizes}, (width, tops[-1] - LEVEL_GAP + BORDER)
+    places = {node: (xs[node], tops[levels[node]]) for node in sizes}
+    return Plan(places, (width, tops[-1] - LEVEL_GAP + BORDER))

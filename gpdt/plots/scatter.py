@@ -59,6 +59,9 @@ def draw_split(
     # In a lane the other term is constant, so the line is a step.
     drawn = heights if up.lanes is None else heights + np.tile([-0.5, 0.5], len(up.lanes))
     line, low, high = ((threshold + score - up.weight * heights) / across.weight for score in (0, *margin))
+    if up.lanes and not across.lanes:  # a lane's threshold may lie far outside the picture
+        room = limits[0][1] - limits[0][0]
+        line, low, high = np.clip([line, low, high], limits[0][0] - room, limits[0][1] + room)
     if across.lanes:
         line = np.where(line < 0, -0.5, np.where(line < 1, 0.5, 1.5))
     else:

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 
 from gpdt.checks import check_choice
 from gpdt.data.inputs import as_labels
-from gpdt.export.captions import colour, question, wrapped
+from gpdt.export.captions import colour, question, speaks_for_itself, wrapped
 from gpdt.export.model import Model
 from gpdt.export.wording import count_of, words
 from gpdt.plots.canvas import INK, drawing
@@ -21,7 +21,7 @@ from gpdt.plots.layout import BORDER, GAP, shown_splits
 from gpdt.plots.scatter import axes_of_split, draw_split
 from gpdt.plots.tree import PADDING, Box, Sheet, draw_tree
 
-PLOT_SIZE = (1.85, 1.45)  # inches
+PLOT_SIZE = (1.95, 1.55)  # inches
 GRID_COLUMNS = 3
 MAX_LEGEND_CLASSES = 24
 
@@ -68,7 +68,7 @@ class Panel(Box):
     def __init__(
         self, sheet: Sheet, model: Model, node: int, X: np.ndarray, y: np.ndarray, is_correct: np.ndarray
     ) -> None:
-        super().__init__(sheet, question(model, node, 36), count_of(len(y), "row"))
+        super().__init__(sheet, question(model, node, 38), count_of(len(y), "row"))
         self.text_height = self.size[1]
         across, up = axes_of_split(model, node, X, y)
         self.axes = sheet.figure.add_axes(sheet.share(0, 0, *PLOT_SIZE))
@@ -105,7 +105,7 @@ def _shortened(name: str, n_lanes: int) -> str:
 def _add_legend(figure: Figure, model: Model) -> tuple[float, float]:
     """Add the legend at the bottom, and return the width and the height that it needs."""
     classes = model.classes[:MAX_LEGEND_CLASSES]
-    prefix = f"{words(model.target)} = " if model.target and not isinstance(classes[0], str) else ""
+    prefix = f"{words(model.target)} = " if model.target and not all(map(speaks_for_itself, classes)) else ""
     names = [wrapped(prefix + words(label), 24) for label in classes] + ["split", "margin"]
     handles = [Line2D([], [], color=colour(label), marker="o", linestyle="") for label in range(len(classes))]
     keys = [*handles, Line2D([], [], color=INK, linewidth=1.2), Patch(color=INK, alpha=0.16, linewidth=0)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from html import escape
 from typing import Any
 
+import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
@@ -14,7 +15,7 @@ from gpdt.export.captions import answer, colour, question, yes_is_right
 from gpdt.export.model import Model
 from gpdt.export.wording import count_of
 from gpdt.plots.canvas import GREY, as_image, drawing
-from gpdt.plots.layout import Pair, arrange, shown_splits
+from gpdt.plots.layout import Pair, plan_tree, shown_splits
 
 PADDING = 0.07  # inches
 
@@ -28,7 +29,7 @@ def plot_tree(model: Any, *, max_leaves: int = 32, figure: Figure | None = None)
     splits = shown_splits(view, max_leaves)
     with drawing(figure) as figure:
         sheet = Sheet(figure)
-        boxes = {node: Box(sheet, question(view, node, 26)) for node in splits}
+        boxes = {node: Box(sheet, question(view, node, 30)) for node in splits}
         draw_tree(sheet, view, boxes)
     return figure
 
@@ -72,7 +73,7 @@ class Box:
         self.texts = [sheet.write(text, weight="bold" if tint else "normal")]
         if small_print:
             self.texts.append(sheet.write(small_print, size=7.5))
-        width = max(size[0] for _, size in self.texts) + 2 * PADDING
+        width = max(size[0] for _, size in self.texts) + 3 * PADDING
         self.size = (width, sum(size[1] + PADDING / 2 for _, size in self.texts) + 1.5 * PADDING)
 
     def place(self, x: float, top: float) -> None:
@@ -93,28 +94,30 @@ def draw_tree(sheet: Sheet, model: Model, splits: dict[int, Box], room: Pair = (
     children = {node: [child for child, _ in model.children(node)] for node in splits}
     nodes = [0, *(child for pair in children.values() for child in pair)]
     boxes = {node: splits.get(node) or _end_box(sheet, model, node) for node in nodes}
-    places, (width, height) = arrange(children, {node: box.size for node, box in boxes.items()})
-    shift = max(room[0] - width, 0) / 2
-    sheet.resize(width + 2 * shift, height + room[1])
-    places = {node: (x + shift, top) for node, (x, top) in places.items()}
+    plan = plan_tree(children, {node: box.size for node, box in boxes.items()})
+    width, height = plan.on_page(*plan.size)
+    sheet.resize(max(width, room[0]), height + room[1])
+    indent = max(room[0] - width, 0) / 2
+
+    def spot(along: Any, outward: Any) -> tuple[Any, Any]:
+        x, y = plan.on_page(along, outward)
+        return np.add(x, indent), y
+
     for node, box in boxes.items():
-        box.place(*places[node])
-    for node in splits:
-        x, top = places[node]
-        for child, right in model.children(node):
-            end, bottom = places[child]
-            bend = bottom - 0.3
-            sheet.axes.plot(
-                [x, x, end, end], [top + boxes[node].size[1], bend, bend, bottom], color=GREY, lw=0.9
-            )
+        along, start = plan.places[node]
+        end = start + box.size[not plan.is_sideways]
+        x, y = spot(along, (start + end) / 2)
+        box.place(x, y - box.size[1] / 2)
+        for child, right in model.children(node) if node in splits else []:
+            aside, entry = plan.places[child]
+            bend = entry - 0.32
+            sheet.axes.plot(*spot([along, along, aside, aside], [end, bend, bend, entry]), color=GREY, lw=0.9)
             word = "yes" if right == yes_is_right(model, node) else "no"
-            offset = 0.05 if right else -0.05
-            sheet.axes.text(
-                end + offset, bottom - 0.14, word, size=8, ha="left" if right else "right", va="center"
-            )
+            offset = (0.09 if plan.is_sideways else 0.15) * (1 if right else -1)
+            sheet.axes.text(*spot(aside + offset, entry - 0.16), word, size=8, ha="center", va="center")
 
 
 def _end_box(sheet: Sheet, model: Model, node: int) -> Box:
     if model.children(node):
         return Box(sheet, f"{model.sizes[node]} more rules", count_of(model.tree.counts[node].sum(), "row"))
-    return Box(sheet, *answer(model, node, 16), tint=colour(model.tree.labels[node]))
+    return Box(sheet, *answer(model, node, 18), tint=colour(model.tree.labels[node]))

@@ -12,7 +12,7 @@ import pandas as pd
 from gpdt import __version__
 from gpdt.export.captions import colour
 from gpdt.export.model import Model
-from gpdt.export.wording import condition, count_of, notes, outcome, purity, words
+from gpdt.export.wording import conditions, count_of, notes, outcome, purity, words
 from gpdt.plots.canvas import Image, as_image
 from gpdt.plots.curves import plot_evolution, plot_size_curve
 from gpdt.plots.splits import plot_splits
@@ -65,7 +65,7 @@ def render(analysis: Analysis) -> str:
         majority=analysis.scores.get(MAJORITY),
         rules=_rules(view),
         notes=notes(view),
-        importances=_importances(analysis),
+        importances=_importances(analysis, view),
         confusion=_confusion(analysis.study.y, score.predictions) if score else None,
         n_named_classes=MAX_CLASSES,
         pictures=_pictures(analysis, score),
@@ -78,7 +78,7 @@ def _rules(model: Model) -> list[Rule]:
     return [
         Rule(
             model.rule_numbers[leaf],
-            [condition(model, node, right) for node, right in model.path(leaf)],
+            conditions(model, leaf),
             outcome(model, leaf),
             colour(model.tree.labels[leaf]),
             totals[leaf],
@@ -88,9 +88,9 @@ def _rules(model: Model) -> list[Rule]:
     ]
 
 
-def _importances(analysis: Analysis) -> pd.Series:
+def _importances(analysis: Analysis, model: Model) -> pd.Series:
     shares = pd.Series(analysis.model.feature_importances_, analysis.study.X.columns)
-    return shares[shares > 0].nlargest(MAX_COLUMNS)
+    return shares.iloc[sorted({feature.column for feature in model.features})].nlargest(MAX_COLUMNS)
 
 
 def _confusion(y: pd.Series, predictions: np.ndarray) -> pd.DataFrame:

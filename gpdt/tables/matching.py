@@ -60,9 +60,8 @@ def _read_column(table: Table, column: Column) -> pd.Series:
 def _read_categories(table: Table, name: str, column: Column) -> pd.Series:
     written = table.cells[name].astype("str")
     spellings = pd.Series(written.dropna().unique(), dtype="str")
-    known = [*column.categories, *([] if column.otherwise is None else [column.otherwise])]
     meanings = dict(zip(spellings, as_text(spellings), strict=True))
-    meanings |= (matches := _match(spellings, known, table.decimal or "."))
+    meanings |= (matches := _match(spellings, column.known, table.decimal or "."))
     values = pd.Series([meanings.get(cell) for cell in written], written.index, dtype=object)
     unseen = values[values.notna() & ~written.isin(list(matches))]
     if len(unseen) and not column.has_rare:
@@ -73,7 +72,7 @@ def _read_categories(table: Table, name: str, column: Column) -> pd.Series:
     return values
 
 
-def _match(spellings: pd.Series, known: list[Any], decimal: str) -> dict[str, Any]:
+def _match(spellings: pd.Series, known: Sequence[Any], decimal: str) -> dict[str, Any]:
     """The known category that each spelling stands for, if any."""
     aliases = [(word, value) for value in known if isinstance(value, bool) for word in FLAGS[value]]
     aliases += [(str(value), value) for value in reversed(known)]  # the commonest comes last, and so wins

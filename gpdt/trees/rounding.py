@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpdt.data.encoding import Column
 from gpdt.data.training import Training
 from gpdt.trees import routing
 from gpdt.trees.simplify import drop_unreached
@@ -15,6 +16,7 @@ from gpdt.trees.tree import Tree
 KEPT_MARGIN = 0.9  # of the clearance on each side of a line
 WEIGHT_TOLERANCE = 0.02  # few rows may leave room to turn a line, but new rows would notice
 FULL_DIGITS = 17
+REACH = 1e6  # times a column's largest number: no real value lies that far out
 
 
 class _Sides(NamedTuple):
@@ -23,6 +25,12 @@ class _Sides(NamedTuple):
     rows: np.ndarray
     goes_right: np.ndarray
     distances: np.ndarray  # |w·x + bias| in scaled units
+
+
+class _Line(NamedTuple):
+    features: np.ndarray
+    weights: np.ndarray
+    threshold: float
 
 
 def in_user_units(tree: Tree, training: Training) -> Tree:
@@ -36,6 +44,11 @@ def in_user_units(tree: Tree, training: Training) -> Tree:
     is_number = [feature.kind == "number" for feature in training.encoder.features]
     for node, rows, scores in tree.partition(training.data.X):
         terms = sorted(tree.terms(node), key=lambda term: (not is_number[term[0]], -abs(term[1])))
+        for feature, weight in [term for term in terms if not is_number[term[0]]]:
+            alone = weight * (training.data.X[rows, feature] - 0.5)
+            if np.array_equal(alone > 0, scores > 0):  # this indicator needs no other term
+                terms, scores = [(feature, weight)], alone
+                break
         used, scaled = np.array([term[0] for term in terms]), np.array([term[1] for term in terms])
         goes_right = scores > 0
         if scaled[0] < 0:
@@ -44,27 +57,26 @@ def in_user_units(tree: Tree, training: Training) -> Tree:
         sides = _Sides(rows, goes_right, np.abs(scores))
         has_cases = len(used) > 1 and is_number[used[-2]] and scaled[0] > 0 and not is_number[used[-1]]
         line = _line_with_cases(used, scaled, sides, training) if has_cases else None
-        short, threshold = line or _plain_line(used, scaled, sides, training)
-        features[node, : len(short)], weights[node, : len(short)] = used[: len(short)], short
-        bias[node] = 0.0 - threshold
+        line = line or _plain_line(used, scaled, sides, training)
+        features[node, : len(line.features)], weights[node, : len(line.features)] = (
+            line.features,
+            line.weights,
+        )
+        bias[node] = 0.0 - line.threshold
     tree = replace(tree, features=features, weights=weights, bias=bias).rewired(left, right)
     return replace(tree, counts=tree.count(training.real))
 
 
-def _plain_line(
-    used: np.ndarray, scaled: np.ndarray, sides: _Sides, training: Training
-) -> tuple[np.ndarray, float]:
+def _plain_line(used: np.ndarray, scaled: np.ndarray, sides: _Sides, training: Training) -> _Line:
     """The weights and the threshold of fewest digits that keep both sides' rows and clearances."""
     for weights, sums, distances in _short_weights(used, scaled, sides, training):
         if (threshold := _short_threshold(sums, sides.goes_right, distances)) is not None:
-            return weights, threshold
-    return weights, float(sums[~sides.goes_right].max())  # the gap is as narrow as float64 itself
+            return _Line(used, weights, threshold)
+    return _Line(used, weights, float(sums[~sides.goes_right].max()))  # a gap as narrow as float64 itself
 
 
-def _line_with_cases(
-    used: np.ndarray, scaled: np.ndarray, sides: _Sides, training: Training
-) -> tuple[np.ndarray, float] | None:
-    """A split that ends in its one indicator is read as two thresholds, so it is those that are kept short."""
+def _line_with_cases(used: np.ndarray, scaled: np.ndarray, sides: _Sides, training: Training) -> _Line | None:
+    """A split that ends in its one indicator is read as two thresholds, so those are kept short."""
     is_on = training.real.X[sides.rows, used[-1]] > 0
     if is_on.all() or not is_on.any():
         return None
@@ -75,11 +87,39 @@ def _line_with_cases(
         if off is None or on is None:
             continue
         if off == on:
-            return weights, off
-        shift = _shift(off, on)
-        if np.array_equal(sums + shift * is_on > off, sides.goes_right):
-            return np.append(weights, shift), off
+            return _Line(used[:-1], weights, off)
+        far = _far_threshold(used, weights, training)
+        moved = [_moved_if_idle(*each, far) for each in ((off, sums[~is_on]), (on, sums[is_on]))]
+        for off_case, on_case in (moved, (off, on)):
+            shift = _shift(off_case, on_case)
+            if np.array_equal(sums + shift * is_on > off_case, sides.goes_right):
+                return _Line(used, np.append(weights, shift), off_case)
     return None
+
+
+def _far_threshold(used: np.ndarray, weights: np.ndarray, training: Training) -> float:
+    number, *_, indicator = (training.encoder.features[feature] for feature in used)
+    is_wanted = len(used) == 2 and weights[0] == 1 and number.column != indicator.column
+    return out_of_reach(training.encoder.columns[number.column]) if is_wanted else math.inf
+
+
+def _moved_if_idle(threshold: float, values: np.ndarray, far: float) -> float:
+    """A threshold with all its case's rows on one side moves out of reach, and the rules need not name it.
+
+    So "fare <= -150 when female, <= 400 when male" becomes "male and fare <= 400".
+    """
+    if math.isinf(far) or values.min() <= threshold < values.max():
+        return threshold
+    return -far if threshold < values.min() else far
+
+
+def out_of_reach(column: Column) -> float:
+    """A power of ten far beyond the column's numbers, or infinity if float64 has no room for one."""
+    return (
+        10.0 ** math.ceil(math.log10(REACH * column.magnitude))
+        if 1e-290 < column.magnitude < 1e290
+        else math.inf
+    )
 
 
 def _shift(off: float, on: float) -> float:

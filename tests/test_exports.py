@@ -1,0 +1,262 @@
+"""Every export is run, and answers as `predict` does."""
+
+import re
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+from xml.etree import ElementTree
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import ODD_TEXTS, QUICK, GivenTree, newcomers, odd_table, passengers, random_model
+from sklearn.exceptions import NotFittedError
+from sklearn.tree import DecisionTreeClassifier
+
+import gpdt
+from gpdt import Tree
+
+X, Y = passengers()
+ROWS = newcomers(X)
+DUCKDB = duckdb.connect(config={"threads": 1})
+
+
+def records(rows):
+    return rows.astype(object).where(rows.notna(), None).to_dict("records")
+
+
+def python_module(model):
+    module = {}
+    exec(gpdt.export_python(model), module)
+    return module
+
+
+def by_sqlite(model, rows):
+    names = ", ".join('"' + name.replace('"', '""') + '"' for name in rows)
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE t ({names})")
+        marks = ", ".join("?" * rows.shape[1])
+        database.executemany(f"INSERT INTO t VALUES ({marks})", [[*row.values()] for row in records(rows)])
+        return [label for (label,) in database.execute(f"SELECT {gpdt.export_sql(model)} FROM t")]
+
+
+def by_duckdb(model, rows):
+    DUCKDB.register("t", rows)
+    return [label for (label,) in DUCKDB.execute(f"SELECT {gpdt.export_sql(model)} FROM t").fetchall()]
+
+
+def assert_exports_agree(model, rows):
+    expected, module = model.predict(rows).tolist(), python_module(model)
+    assert [module["predict"](row) for row in records(rows)] == expected
+    with_nan = rows.to_dict("records")
+    assert [module["predict_proba"](row) for row in with_nan] == model.predict_proba(rows).tolist()
+    assert by_sqlite(model, rows) == expected
+    assert by_duckdb(model, rows) == expected
+
+
+def by_reading(text, rows):
+    """The number of the rule that a reader of the text would reach, who knows nothing else of the model."""
+    medians = dict(re.findall(r"(\w+) = ([-+.e\d]+?)(?:,|\.$)", text.split("median:")[-1].split("\n")[0]))
+    others = {
+        name: pair for name, *pair in re.findall(r"In (\w+), a gap or anything but (\w+) .* (\w+)\.", text)
+    }
+    common = dict(re.findall(r"In (\w+), rare is any value other than (.*)\.", text))
+
+    def holds(name, word):
+        cells = rows[name].astype("str")
+        if name in others:
+            return (cells == others[name][0]) == (word == others[name][0])
+        if word == "rare":
+            return cells.notna() & ~cells.isin(common[name].split(", "))
+        return cells.isna() if word == "missing" else cells == word
+
+    def passes(test):
+        test = re.sub(r"(\w+) is (not )?(\w+)", lambda m: f"{'~' * bool(m[2])}holds({m[1]!r},{m[3]!r})", test)
+        test = re.sub(r"^(.*) (<=|>) (\S+) when (.*), \2 (\S+) when (.*)", r"(\1\2\3)&\4|(\1\2\5)&\6", test)
+        test = re.sub(r"^(.* (?:<=|>) \S+) (and|or) ", r"(\1) \2 ", test)
+        test = re.sub(r" (and|or) (\w+ (?:<=|>) \S+)$", r" \1 (\2)", test)
+        test = test.replace(" and ", "&").replace(" or ", "|").replace(" if ", "*")
+        numbers = {name: rows[name].fillna(float(median)) for name, median in medians.items()}
+        return eval(test, {"holds": holds, **numbers}).to_numpy(bool)
+
+    reached, rules = {0: np.ones(len(rows), bool)}, np.zeros(len(rows), int)
+    for bars, test, rule in re.findall(r"^([| ]*)if (.*):(?:  .*\(rule (\d+): .*)?$", text, re.MULTILINE):
+        depth = bars.count("|")
+        reached[depth + 1] = here = reached[depth] & passes(test)
+        rules += here * int(rule or 0)  # a row in two rules, or in none, gets a wrong number
+    return rules
+
+
+def rule_numbers(model, rows):
+    return np.cumsum(model.tree_.is_leaf)[model.apply(rows)]
+
+
+def scaled(table, exponent):
+    return table.assign(fare=table["fare"] * 10.0**exponent, age=table["age"] - 30)
+
+
+@pytest.mark.parametrize("method", QUICK)
+def test_exports_of_every_estimator(method):
+    model = QUICK[method]().fit(X, Y)
+    assert model.get_n_leaves() > 2
+    assert_exports_agree(model, ROWS)
+    assert np.array_equal(by_reading(gpdt.export_text(model), ROWS), rule_numbers(model, ROWS))
+
+
+@settings(max_examples=25)
+@given(st.integers(1, 5), st.sampled_from([0, 0, -12, 9, -200, 200]), st.integers(0, 10**6))
+def test_exports_of_any_split_at_any_scale(n_terms, exponent, seed):
+    labels = pd.Series(np.arange(len(X)) % 7)  # so that neighbouring leaves mostly differ
+    model = random_model(scaled(X, exponent), labels, n_terms, 3, seed)
+    rows = scaled(ROWS, exponent)
+    assert_exports_agree(model, rows)
+    assert np.array_equal(by_reading(gpdt.export_text(model), rows), rule_numbers(model, rows))
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6))
+def test_rows_on_a_line_and_a_hair_from_it(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(60, 2)), columns=["a", "b"])
+    model = random_model(table, np.zeros(60, int), 2, 1, seed)
+    (first, _), (second, weight) = model.tree_.terms(0)
+    model.classes_ = np.array(["left", "right"])
+    model.tree_ = Tree.split(model.tree_.terms(0), model.tree_.bias[0], Tree.leaf(0, 2), Tree.leaf(1, 2))
+    other = rng.normal(size=30).round(2)
+    on_line = -model.tree_.bias[0] - weight * other
+    near = np.concatenate([np.nextafter(on_line, -9e9), on_line, np.nextafter(on_line, 9e9)])
+    rows = pd.DataFrame({"ab"[first]: near, "ab"[second]: np.tile(other, 3)})[["a", "b"]]
+    assert set(model.predict(rows)) == {"left", "right"}
+    assert_exports_agree(model, rows)
+
+
+def test_rare_categories():
+    kinds = ["common"] * 600 + ["usual"] * 400 + ["odd", "odder", "oddest", None]
+    table = pd.DataFrame({"kind": kinds})
+    model = gpdt.PrunedTreeClassifier(pruning=None).fit(table, [0] * 600 + [1] * 400 + [2, 2, 2, 3])
+    rows = pd.DataFrame({"kind": ["common", "usual", "odd", "unseen", None]})
+    assert model.predict(rows).tolist() == [0, 1, 2, 2, 3]
+    assert_exports_agree(model, rows)
+    assert np.array_equal(by_reading(gpdt.export_text(model), rows), rule_numbers(model, rows))
+
+
+def test_categories_that_are_numbers_or_intervals():
+    table = pd.DataFrame({"band": pd.cut(X["fare"], [0, 10, 30, 999]), "deck": np.arange(len(X)) % 4 / 2})
+    labels = table["band"].cat.codes * 2 + (table["deck"] == 1)
+    model = gpdt.C45Classifier(categorical=["deck"]).fit(table, labels)
+    predict = python_module(model)["predict"]
+    assert [predict(row) for _, row in table.iterrows()] == labels.tolist()
+    assert by_sqlite(model, table.astype({"band": "str"})) == labels.tolist()
+
+
+@pytest.mark.parametrize("labels", [["only"] * 4, [True, True, False, False], [-1.0, -1.0, 2.0, 2.0]])
+def test_one_leaf_and_labels_of_any_type(labels):
+    table = pd.DataFrame({"a": [1, 2, 3, 4]})
+    model = gpdt.C45Classifier().fit(table, labels)
+    assert model.predict(table).tolist() == labels
+    assert_exports_agree(model, table)
+
+
+def test_a_tree_deeper_than_any_parser_nests():
+    table = pd.DataFrame({"a": np.arange(300.0)})
+    model = gpdt.PrunedTreeClassifier(pruning=None).fit(table, np.arange(300) % 2)
+    assert model.get_depth() > 200
+    assert_exports_agree(model, table)
+
+
+@pytest.mark.parametrize("n_terms", [1, 2, 3])
+def test_odd_names_and_labels_stay_text(n_terms):
+    table, labels = odd_table()
+    model = random_model(table, labels, n_terms, 4, n_terms)
+    assert_exports_agree(model, newcomers(table))
+    assert len(gpdt.export_text(model).split("\n\n")[0].splitlines()) == model.tree_.n_nodes - 1
+
+
+def drawn_by_dot(model):
+    """The text of each node, as Graphviz draws it."""
+    source = gpdt.export_graphviz(model).encode()
+    svg = ElementTree.fromstring(
+        subprocess.run(["dot", "-Tsvg"], input=source, capture_output=True, check=True).stdout
+    )
+    nodes = [group for group in svg.iterfind(".//{*}g") if group.get("class") == "node"]
+    return {
+        int(node.find("{*}title").text): [text.text for text in node.iterfind("{*}text")] for node in nodes
+    }
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
+def test_graphviz_draws_every_name_and_label_as_it_is():
+    table = pd.DataFrame({ODD_TEXTS[2]: np.repeat(np.arange(len(ODD_TEXTS)), 3)})
+    model = gpdt.C45Classifier().fit(table, np.repeat(ODD_TEXTS, 3))
+    texts = drawn_by_dot(model)
+    assert len(texts) == model.tree_.n_nodes
+    assert texts[0][0].startswith(ODD_TEXTS[2] + " <= ")
+    shown = [texts[leaf][0] for leaf in model.apply(table)[::3]]
+    assert shown == [repr(text) if "\n" in text else text for text in ODD_TEXTS]
+
+
+def stump(table, labels, terms, bias):
+    return GivenTree(lambda _: Tree.split(terms, bias, Tree.leaf(0, 2), Tree.leaf(1, 2))).fit(table, labels)
+
+
+FOUR = pd.DataFrame({"age": [10, 30, 50, 70] * 2, "sex": ["female"] * 4 + ["male"] * 4})
+
+
+def test_the_rules_of_a_small_tree_in_full():
+    labels = pd.Series(["no", "no", "no", "yes", "no", "yes", "yes", "no"], name="ill")
+    assert gpdt.export_text(stump(FOUR, labels, [(0, 1.0), (1, -2 / 3)], -1 / 6)) == (
+        "if age <= 20 when sex is male, <= 60 when sex is female:  ill = no  (rule 1: 4 rows, 100% pure)\n"
+        "if age > 20 when sex is male, > 60 when sex is female:  ill = yes  (rule 2: 4 rows, 75% pure)\n"
+        "\n"
+        "A missing number counts as the training median: age = 40.\n"
+        "In sex, a gap or anything but female counts as male.\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("terms", "bias", "left", "right"),
+    [
+        ([(1, 1.0)], -0.5, "sex is male", "sex is female"),
+        ([(2, 1.0)], -0.5, "age is not missing", "age is missing"),
+        ([(1, 1.0), (2, 1.0)], -0.5, "sex is male and age is not missing", "sex is female or age is missing"),
+        ([(0, 1.0), (1, 2.0)], -0.5, "sex is male and age <= 40", "sex is female or age > 40"),
+        ([(0, 1.0), (1, -2.0)], 1.5, "sex is female and age <= 40", "sex is male or age > 40"),
+        ([(0, 1.0), (1, 2.0)], -2.5, "sex is male or age <= 40", "sex is female and age > 40"),
+        ([(0, 1.0), (1, -5.0)], 2.0, "sex is female", "sex is male"),
+        ([(0, 1.0), (2, 1.0)], -5 / 6, "age <= 60 and age is not missing", "age > 60 or age is missing"),
+    ],
+)
+def test_indicators_are_said_in_words(terms, bias, left, right):
+    table = FOUR.assign(age=[10, 30, 50, 70, 30, None, 50, 70])
+    text = gpdt.export_text(stump(table, [0, 1] * 4, terms, bias))
+    assert re.findall("^if (.*?):", text, re.MULTILINE) == [left, right]
+
+
+def test_explain_follows_one_row():
+    model = stump(FOUR, [0, 0, 0, 1, 0, 1, 1, 1], [(0, 1.0), (1, -2 / 3)], -1 / 6)
+    expected = (
+        "as  age > 20 when sex is male, > 60 when sex is female"
+        "  [age is missing and counts as 40, sex = male]\n"
+        "so  class 1  (rule 2: 4 rows, 100% pure)\n"
+    )
+    row = {"sex": "male", "age": None, "extra": 1}
+    for form in (row, pd.Series(row), pd.DataFrame([row]), [np.nan, "male"]):
+        assert gpdt.explain(model, form) == expected
+    with pytest.raises(ValueError, match="no column 'age'"):
+        gpdt.explain(model, {"sex": "male"})
+    with pytest.raises(ValueError, match="one row of 2 values"):
+        gpdt.explain(model, FOUR)
+
+
+@pytest.mark.parametrize(
+    "export", [gpdt.export_text, gpdt.export_python, gpdt.export_sql, gpdt.export_graphviz]
+)
+def test_only_a_fitted_gpdt_model_is_exported(export):
+    with pytest.raises(NotFittedError):
+        export(gpdt.C45Classifier())
+    with pytest.raises(TypeError, match="not DecisionTreeClassifier"):
+        export(DecisionTreeClassifier().fit([[0], [1]], [0, 1]))
