@@ -2,15 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
 from gpdt.checks import check_choice
-from gpdt.data.dataset import Dataset
 from gpdt.data.training import Training
 from gpdt.estimators.base import TreeClassifier
 from gpdt.greedy.grower import grow_full
 from gpdt.pruning import prune_cvp, prune_ebp, prune_mep, prune_pep, prune_rep, prune_stability
-from gpdt.pruning.strength import FEWEST_ROWS, check_prune_lambda, choose_lambda, warn_if_collapsed
+from gpdt.pruning.holdout import FEWEST_ROWS, class_factors, hold_out
+from gpdt.pruning.strength import check_prune_lambda, choose_lambda, warn_if_collapsed
+from gpdt.pruning.validation import Learner
 from gpdt.trees.tree import Tree
 
 ON_PRUNING_SET = {"rep": prune_rep, "mep": prune_mep, "cvp": prune_cvp}
@@ -60,24 +59,19 @@ class PrunedTreeClassifier(TreeClassifier):
         check_prune_lambda(self.prune_lambda)
 
     def _learn(self, training: Training, seed: int) -> Tree:
-        data = training.data
-        wanted = self.prune_lambda if self.pruning == "stability" else None
-        self.prune_lambda_ = choose_lambda(wanted, lambda rows, fold: grow_full(rows), data, seed)
+        data, factors = training.data, class_factors(training)
+        self.prune_lambda_: float | None = None
         if self.pruning in ON_PRUNING_SET:
-            growing, held_out = _hold_out(data, seed)
-            return ON_PRUNING_SET[self.pruning](grow_full(growing), growing, held_out).recounted(data)
-        tree = grow_full(data)
+            growing = pruning = data  # where there are too few rows to spare any
+            if len(data) >= FEWEST_ROWS:
+                growing, pruning = (part.rows for part in hold_out(data, 3, factors, seed))
+            return ON_PRUNING_SET[self.pruning](grow_full(growing), growing, pruning).recounted(data)
+        full = grow_full(data)
         if self.pruning in ON_TRAINING_SET:
-            return ON_TRAINING_SET[self.pruning](tree, data)
-        if self.prune_lambda_ is not None:
-            tree = prune_stability(tree, data, self.prune_lambda_)
-            warn_if_collapsed(wanted, self.prune_lambda_, tree)
+            return ON_TRAINING_SET[self.pruning](full, data)
+        if self.pruning == "stability":
+            learner = Learner(lambda rows, number: grow_full(rows), lambda: full, factors)
+            self.prune_lambda_ = choose_lambda(self.prune_lambda, learner, data, seed)
+        tree = full if self.prune_lambda_ is None else prune_stability(full, data, self.prune_lambda_)
+        warn_if_collapsed(self.prune_lambda, self.prune_lambda_, tree)
         return tree
-
-
-def _hold_out(data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
-    """70% of the rows and the other 30%. Where there are too few to spare any, all of them serve as both."""
-    if len(data) < FEWEST_ROWS:
-        return data, data
-    is_held_out = np.isin(data.folds(10, np.random.default_rng(seed)), (2, 5, 8))
-    return data.take(~is_held_out), data.take(is_held_out)

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,17 +9,9 @@ from scipy.spatial.distance import cdist
 
 from gpdt.checks import check_choice, check_number
 from gpdt.data.dataset import Dataset
-from gpdt.pruning.stability import prune_for_each
+from gpdt.pruning.validation import FIXED_LAMBDA as FIXED_LAMBDA
+from gpdt.pruning.validation import ONE_LEAF_LAMBDA, Learner, validated_lambda
 from gpdt.trees.tree import Tree
-
-FIXED_LAMBDA = 0.05  # where nothing can be held out
-ONE_LEAF_LAMBDA = 1000.0
-CANDIDATES = [float(f"{0.01 * 2 ** (step / 2):.2g}") for step in range(15)]  # 0.01 to 1.3
-FOLDS = 5
-FEWEST_ROWS = 30
-ENOUGH_HELD_OUT = 2000
-SIGNAL = 1.0  # standard errors by which a tree must beat a single leaf
-DISTANCE_ROWS = 2000
 
 
 def check_prune_lambda(prune_lambda: Any) -> None:
@@ -30,18 +21,21 @@ def check_prune_lambda(prune_lambda: Any) -> None:
         check_number("prune_lambda", prune_lambda, 0)
 
 
-def class_distance(data: Dataset) -> float:
+def class_distance(data: Dataset, *, metric: str = "chebyshev") -> float:
     """The paper's x: the mean distance from a class to the nearest other, with features at unit variance.
 
-    Two classes are as far apart as their closest rows. Beyond 2,000 rows, a fixed sample stands in.
+    Two classes are as far apart as their means along the feature that parts them most. The "euclidean"
+    distance of the means grows with every further feature, and the formula's λ then leaves one leaf.
     """
-    deviations = data.deviations()
-    data = data.sample(DISTANCE_ROWS, np.random.default_rng(0))
-    rows = data.X[:, deviations > 0] / deviations[deviations > 0]
-    classes = np.unique(data.y)
-    if len(classes) == 1 or rows.size == 0:
+    check_choice("metric", metric, ["chebyshev", "euclidean"])
+    totals, deviations = data.class_totals(), data.deviations()
+    if np.count_nonzero(totals) < 2:
         return 0.0
-    return float(np.mean([cdist(rows[data.y == label], rows[data.y != label]).min() for label in classes]))
+    sums = np.column_stack([np.bincount(data.y, data.weights * x, data.n_classes) for x in data.X.T])
+    means = sums[totals > 0] / totals[totals > 0, None] / np.where(np.ptp(data.X, axis=0), deviations, np.inf)
+    distances = cdist(means, means, metric)
+    np.fill_diagonal(distances, np.inf)
+    return float(distances.min(axis=1).mean())
 
 
 def formula_lambda(data: Dataset) -> float:
@@ -49,37 +43,15 @@ def formula_lambda(data: Dataset) -> float:
     return math.exp(min(2.64 * class_distance(data) - 7.46, math.log(ONE_LEAF_LAMBDA)))
 
 
-def validated_lambda(learn: Callable[[Dataset, int], Tree], data: Dataset, seed: int) -> float:
-    """The λ that does best on rows held out from `learn(rows, fold)`, which returns an unpruned tree.
-
-    One small split is a noisy judge, so the held-out fifth rotates until enough rows have had their say.
-    """
-    if len(data) < FEWEST_ROWS or np.count_nonzero(data.class_totals()) == 1:
-        return FIXED_LAMBDA
-    folds = data.folds(FOLDS, np.random.default_rng(seed))
-    credits = []  # the weight that each λ earns on each held-out row, with the single leaf last
-    for fold in range(min(FOLDS, math.ceil(FOLDS * ENOUGH_HELD_OUT / len(data)))):
-        seen, held_out = data.take(folds != fold), data.take(folds == fold)
-        trees = prune_for_each(learn(seen, fold), seen, [*CANDIDATES, ONE_LEAF_LAMBDA])
-        credits.append([(tree.predict(held_out.X) == held_out.y) * held_out.weights for tree in trees])
-    return _best_candidate(np.hstack(credits))
-
-
-def _best_candidate(credits: np.ndarray) -> float:
-    gains = credits[:-1] - credits[-1]
-    totals = gains.sum(axis=1)
-    smoothed = np.convolve(np.pad(totals, 1, mode="edge"), [0.25, 0.5, 0.25], mode="valid")
-    best = np.flatnonzero(smoothed == smoothed.max())[-1]
-    has_signal = totals[best] > SIGNAL * np.sqrt(np.square(gains[best]).sum())
-    return CANDIDATES[best] if has_signal else ONE_LEAF_LAMBDA
-
-
 def choose_lambda(
-    prune_lambda: float | str | None, learn: Callable[[Dataset, int], Tree], data: Dataset, seed: int
+    prune_lambda: float | str | None, learner: Learner, data: Dataset, seed: int
 ) -> float | None:
     """The number that an estimator's `prune_lambda` stands for."""
+    if callable(learner):  # until GPDTClassifier passes a Learner
+        learn = learner
+        learner = Learner(learn, lambda: learn(data, 2), np.ones(data.n_classes))
     if prune_lambda == "validation":
-        return validated_lambda(learn, data, seed)
+        return validated_lambda(learner, data, seed)
     if prune_lambda == "formula":
         return formula_lambda(data)
     return None if prune_lambda is None else float(prune_lambda)
@@ -87,7 +59,7 @@ def choose_lambda(
 
 def warn_if_collapsed(prune_lambda: float | str | None, chosen: float | None, tree: Tree) -> None:
     """The formula, unlike validation, can prune a good tree to nothing."""
-    if prune_lambda == "formula" and tree.n_leaves == 1 and np.count_nonzero(tree.counts[0]) > 1:
+    if prune_lambda == "formula" and chosen and tree.n_leaves == 1 and np.count_nonzero(tree.counts[0]) > 1:
         message = (
             f"prune_lambda='formula' gave λ = {chosen:.3g}, and the tree has one leaf. Try 'validation'."
         )

@@ -1,0 +1,42 @@
+"""Holding out training rows, to judge a tree that was learnt without them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpdt.data.dataset import Dataset
+from gpdt.data.training import Training
+
+FEWEST_ROWS = 30  # with fewer, none can be spared
+COMMON = 5  # repeats
+MOST_REPEATS = 1e15  # that a binomial draw takes exactly
+
+
+class Part(NamedTuple):
+    rows: Dataset
+    units: np.ndarray  # the weight of one independent observation of each row
+
+
+def class_factors(training: Training) -> np.ndarray:
+    """What `class_weight` multiplied each class's frequencies by."""
+    frequencies = training.real.class_totals()
+    return training.data.class_totals() / np.where(frequencies > 0, frequencies, 1)
+
+
+def hold_out(data: Dataset, tenths: int, factors: np.ndarray, seed: int) -> tuple[Part, Part]:
+    """The rows that are kept, and so many tenths that are held out, with the classes in proportion.
+
+    A row goes whole to one part, so that a few copies of it cannot vouch for each other. A common row, as in
+    a table of categories, will recur in new data too, so its repeats are dealt out one by one.
+    """
+    rng = np.random.default_rng(seed)
+    shares = 1.0 * (data.folds(10, rng) * tenths % 10 < tenths)
+    repeats = np.minimum(np.round(data.weights / factors[data.y]), MOST_REPEATS).astype(np.int64)
+    is_common = repeats >= COMMON
+    shares[is_common] = rng.binomial(repeats[is_common], tenths / 10) / repeats[is_common]
+    units = data.weights / np.where(is_common, repeats, 1)
+    kept, held_out = (
+        Part(data.reweighted(data.weights * share).take(share > 0), units[share > 0])
+        for share in (1 - shares, shares)
+    )
+    return kept, held_out
