@@ -19,7 +19,9 @@ from gpdt.evolution.loop import finish, is_interrupt, search
 from gpdt.evolution.run import Run
 from gpdt.evolution.seeds import derive
 from gpdt.evolution.toolbox import Toolbox, build_toolbox
-from gpdt.pruning.strength import FIXED_LAMBDA, check_prune_lambda, choose_lambda, warn_if_collapsed
+from gpdt.pruning.holdout import class_factors
+from gpdt.pruning.strength import check_prune_lambda, choose_lambda, warn_if_collapsed
+from gpdt.pruning.validation import FIXED_LAMBDA, Learner
 from gpdt.trees.tree import Tree
 
 _TOOLBOX_SETTINGS = (
@@ -176,7 +178,9 @@ class GPDTClassifier(EvolvedClassifier):
                 raise _Stopped(reason)
             return finish(trial, state, reason).tree
 
-        return choose_lambda(self.prune_lambda, learn, emphasised(toolbox.data, toolbox), run._seed)
+        factors = class_factors(training) * toolbox.class_emphasis
+        learner = Learner(learn, lambda: finish(toolbox, run, stopped_by).tree, factors)
+        return choose_lambda(self.prune_lambda, learner, emphasised(toolbox.data, toolbox), run._seed)
 
 
 class _Stopped(Exception):

@@ -17,7 +17,7 @@ from gpdt.evolution.genomes import pack
 from gpdt.evolution.grammar import Grammar, Individual
 from gpdt.evolution.hook import post_evolution
 from gpdt.evolution.tokens import Forest, Shape
-from gpdt.pruning.strength import FIXED_LAMBDA
+from gpdt.pruning.validation import FIXED_LAMBDA
 from gpdt.trees.tree import Tree
 
 MAX_TERMS, MAX_INIT_DEPTH, MAX_DEPTH = 100, 10, 1000

@@ -9,7 +9,6 @@ from scipy.spatial.distance import cdist
 
 from gpdt.checks import check_choice, check_number
 from gpdt.data.dataset import Dataset
-from gpdt.pruning.validation import FIXED_LAMBDA as FIXED_LAMBDA
 from gpdt.pruning.validation import ONE_LEAF_LAMBDA, Learner, validated_lambda
 from gpdt.trees.tree import Tree
 
@@ -47,9 +46,6 @@ def choose_lambda(
     prune_lambda: float | str | None, learner: Learner, data: Dataset, seed: int
 ) -> float | None:
     """The number that an estimator's `prune_lambda` stands for."""
-    if callable(learner):  # until GPDTClassifier passes a Learner
-        learn = learner
-        learner = Learner(learn, lambda: learn(data, 2), np.ones(data.n_classes))
     if prune_lambda == "validation":
         return validated_lambda(learner, data, seed)
     if prune_lambda == "formula":
