@@ -170,8 +170,8 @@ def _workers(toolbox: base.Toolbox, control: RunControl, n_jobs: int | None) -> 
     with thread_map(n_jobs) as map_tasks:
         if control.islands == 1:
             yield Stages(toolbox, map_tasks), itertools.starmap
-        else:  # memory maps would be read-only, and so compile every kernel again
-            parallel = Parallel(n_jobs, max_nbytes=None)
+        else:
+            parallel = Parallel(n_jobs)
             yield (
                 Stages(toolbox),
                 lambda function, tasks: parallel(delayed(function)(*task) for task in tasks),

@@ -25,5 +25,10 @@ def trade_off_size(toolbox: Toolbox) -> None:
 
 
 def survive_nsga2(parents: Sequence[Individual], children: Sequence[Individual]) -> list[Individual]:
-    """The best of both generations by DEAP's `selNSGA2`. Children come first, so they win ties."""
-    return tools.selNSGA2([*children, *parents], len(parents), nd="log")
+    """The best of both generations by DEAP's `selNSGA2`.
+
+    One tree stands for each fitness, a child if there is one, or copies of the front would fill the population.
+    """
+    everyone, size = [*parents, *children], len(parents)
+    distinct = list({tree.fitness.wvalues: tree for tree in everyone}.values())
+    return [*tools.selNSGA2(distinct, size, nd="log"), *parents][:size]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -42,12 +43,10 @@ class Population:
     def __reduce__(self) -> tuple[Any, ...]:
         """Islands travel without their store's spare room."""
         genomes, members = gather(self.genomes, self.members, Room(0, 0, 0, 0))
-        return Population, (
+        return _arrived, (
             self.grammar,
             self.weights,
-            genomes.trimmed(),
-            members,
-            self.fitness,
+            (genomes.trimmed(), members, self.fitness),
             self.objects,
         )
 
@@ -112,3 +111,9 @@ class Population:
             nodes += pieces[gene]
         nodes[0] = self.grammar.node(tk.ROOT, 0)
         return nodes
+
+
+def _arrived(grammar: Grammar, weights: tuple[float, ...], arrays: Any, objects: Any) -> Population:
+    """joblib and Dask may hand over read-only arrays, for which every kernel would be compiled again."""
+    genomes, members, fitness = deepcopy(arrays)
+    return Population(grammar, weights, genomes, members, fitness, objects)
