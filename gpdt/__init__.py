@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 # Each public name and its module. They load on first use, so that a fit does not pay for matplotlib.
 _HOMES = {
     "C45Classifier": "estimators.c45",
+    "CompactTreeClassifier": "estimators.compact",
+    "size_curve": "estimators.size_curve",
     "Dataset": "data.dataset",
     "PrunedTreeClassifier": "estimators.pruned",
     "Tree": "trees.tree",

@@ -1,5 +1,14 @@
 """Operators to register in a toolbox, and the pieces to write more with."""
 
+from gpdt.compact.operators import (
+    greedy_individual,
+    mate_regions,
+    move_split,
+    mutate_guided,
+    refit_split,
+    regrow_subtree,
+    survive_distinct,
+)
 from gpdt.evolution.grammar import Constant, Feature, Individual, Node, Root, Split, constant
 from gpdt.evolution.hook import post_evolution
 from gpdt.evolution.stock import (
@@ -22,14 +31,21 @@ __all__ = [
     "Root",
     "Split",
     "constant",
+    "greedy_individual",
+    "mate_regions",
     "mate_subtrees",
+    "move_split",
     "mutate",
+    "mutate_guided",
     "mutate_point",
     "mutate_subtree",
     "post_evolution",
     "ramped_individual",
     "random_subtree",
+    "refit_split",
+    "regrow_subtree",
     "select_tournament",
     "simplify",
+    "survive_distinct",
     "survive_elitist",
 ]

@@ -53,8 +53,11 @@ class EvolvedClassifier(TreeClassifier):
             self.configure(toolbox)
         return toolbox
 
-    def _search(self, toolbox: Toolbox, population_size: int, generations: int, seed: int) -> tuple[Run, str]:
-        limits = self.control, self.max_time, self.n_jobs, self.verbose
+    def _search(
+        self, toolbox: Toolbox, population_size: int, generations: int, seed: int, seconds_spent: float = 0.0
+    ) -> tuple[Run, str]:
+        time_left = None if self.max_time is None else max(0.0, self.max_time - seconds_spent)
+        limits = self.control, time_left, self.n_jobs, self.verbose
         return search(toolbox, population_size, generations, self._earlier_run(), *limits, seed)
 
     def _finish(self, toolbox: Toolbox, run: Run, stopped_by: str, training: Training) -> Tree:

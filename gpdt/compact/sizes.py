@@ -1,0 +1,38 @@
+"""The best tree at each smaller size."""
+
+from dataclasses import replace
+
+from numpy.random import Generator
+
+from gpdt.compact import moves
+from gpdt.compact.search import Search
+from gpdt.compact.sketch import Sketch
+
+ROWS = 16_384  # of the lessons
+
+
+def smaller_sketches(search: Search, sketch: Sketch, rng: Generator, *, hurried: bool) -> list[Sketch]:
+    """Trees of fewer leaves than this one, smallest first, each better than the one before.
+
+    One chain of trees shrinks from the top, and another grows from the better of both at the size below.
+    When `hurried`, the first is all, and is not refitted.
+    """
+    search, sizes = search.on_first(ROWS), range(1, sketch.n_leaves)
+    shrunk = {}
+    for size in reversed(sizes):
+        sketch = search.trimmed(sketch, size)[0]
+        shrunk[size] = sketch = (
+            sketch if hurried else moves.refit(replace(search, max_leaves=size), sketch, rng)
+        )
+    found: dict[int, Sketch] = {}
+    for size in sizes:
+        rivals = [*list(found.values())[-1:], shrunk[size]]
+        if found and not hurried:
+            rivals.append(
+                moves.settle(replace(search, max_leaves=size), search.extended(rivals[0], rng), rng)
+            )
+        best = max(rivals, key=search.merit)
+        found = {leaves: tree for leaves, tree in found.items() if leaves < best.n_leaves} | {
+            best.n_leaves: best
+        }
+    return list(found.values())

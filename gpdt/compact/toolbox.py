@@ -1,0 +1,101 @@
+"""The compact toolbox: the stock one, with aliases that look at the data."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpdt.compact import moves, operators
+from gpdt.compact.search import Search
+from gpdt.compact.teacher import teach
+from gpdt.data.dataset import Dataset
+from gpdt.data.training import Training
+from gpdt.evolution import hook
+from gpdt.evolution.seeds import next_seed
+from gpdt.evolution.toolbox import Toolbox, build_toolbox
+from gpdt.trees.simplify import simplify
+from gpdt.trees.tree import Tree, estimate_probabilities
+
+LEAF_PRICE, LEAF_FLOOR = 0.15, 1e-4
+CROSSOVER_PROBABILITY = 0.2
+TOURNAMENT_SIZE = 2
+
+
+def build_compact_toolbox(
+    training: Training,
+    data: Dataset,
+    *,
+    max_leaves: int,
+    features_per_split: int,
+    teacher: Any,
+    rng: np.random.Generator,
+) -> Toolbox:
+    """`toolbox.data` holds the real rows; the made-up ones are known to the operators and the fitness alone."""
+    toolbox = build_toolbox(
+        training,
+        data,
+        tournament_size=TOURNAMENT_SIZE,
+        crossover_probability=CROSSOVER_PROBABILITY,
+        max_depth=max_leaves - 1,
+        features_per_split=features_per_split,
+        prune_lambda=None,
+    )
+    search = Search.of(
+        data, int(features_per_split), int(max_leaves), rng, teach(teacher, data, training.encoder, rng)
+    )
+    leaf_cost = LEAF_PRICE / len(data) + LEAF_FLOOR
+    toolbox._search = replace(search, leaf_cost=leaf_cost, term_cost=0.3 * leaf_cost)
+    toolbox.register("individual", operators.greedy_individual, toolbox=toolbox)
+    toolbox.register("mutate", operators.mutate_guided, toolbox=toolbox)
+    toolbox.register("mate", operators.mate_regions, toolbox=toolbox)
+    toolbox.register("evaluate", Merit(toolbox))
+    toolbox.register("survive", operators.survive_distinct)
+    toolbox.register("post_evolution", post_evolution, toolbox=toolbox)
+    return toolbox
+
+
+class Merit:
+    """The compact `evaluate`: expected accuracy, less the costs of size. Trees over the budget come last."""
+
+    is_thread_safe = True
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        self.toolbox, self.search = toolbox, operators.search_of(toolbox)
+        # A checkpoint holds this, so that no run resumes with another budget or teacher.
+        digest = hashlib.sha256(self.search.lessons.gains).hexdigest()[:8]
+        self.description = f"merit at max_leaves={self.search.max_leaves} with the teacher's answers {digest}"
+
+    def __call__(self, individual: Sequence[Any]) -> tuple[float]:
+        sketch = self.search.units.to_sketch(self.toolbox.to_tree(individual), self.search.width)
+        return (self.search.merit(sketch) - max(0, sketch.n_leaves - self.search.max_leaves),)
+
+
+def post_evolution(tree: Tree, data: Dataset, *, toolbox: Toolbox, margin_iterations: int = 0) -> Tree:
+    """Refit every split once more, run the stock hook, and let the teacher have a say in the probabilities."""
+    search = operators.search_of(toolbox)
+    sketch = search.units.to_sketch(tree, search.width)
+    # A tree bred for another fitness is left as it is, if it fits.
+    if (
+        isinstance(getattr(toolbox.evaluate, "func", None), Merit)
+        or simplify(tree, data).n_leaves > search.max_leaves
+    ):
+        sketch = moves.sweep(search, sketch, np.random.default_rng(next_seed("post_evolution")))
+        tree = search.units.to_tree(sketch, data.n_classes).recounted(data)
+    tree = hook.post_evolution(
+        tree,
+        data,
+        toolbox=toolbox,
+        margin_iterations=margin_iterations,
+        margin_sigma=0.01,
+        keep_accuracy=True,
+    )
+    return with_probabilities(tree, search, data)
+
+
+def with_probabilities(tree: Tree, search: Search, data: Dataset) -> Tree:
+    """Class shares among the lessons at each node, smoothed as if they were that many real rows."""
+    counts = search.class_totals(tree) * data.weights.sum()
+    labels = np.where(tree.is_leaf, tree.labels, counts.argmax(axis=1))
+    return replace(tree, probabilities=estimate_probabilities(counts, labels))

@@ -1,0 +1,143 @@
+"""A tree that fits on a page and predicts nearly as well as a forest."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from gpdt.checks import check_integer
+from gpdt.compact.operators import search_of
+from gpdt.compact.sizes import smaller_sketches
+from gpdt.compact.toolbox import build_compact_toolbox, with_probabilities
+from gpdt.data.training import Training
+from gpdt.estimators.evolved import EvolvedClassifier
+from gpdt.evolution.control import RunControl
+from gpdt.evolution.toolbox import MAX_TERMS, Toolbox
+from gpdt.trees.importance import column_importances
+from gpdt.trees.rounding import in_user_units
+from gpdt.trees.simplify import simplify
+from gpdt.trees.tree import Tree
+
+MAX_LEAVES = 256
+
+
+class CompactTreeClassifier(EvolvedClassifier):
+    """A small tree, evolved by operators that look at the data and kept from overfitting by a teacher.
+
+    Parameters
+    ----------
+    max_leaves : int
+        The budget. The tree stops short of it where more leaves gain nothing.
+    features_per_split : int
+        The most features in a split. A split uses fewer where more gain nothing.
+    teacher : "auto", a scikit-learn classifier or None
+        What labels made-up rows near the real ones. "auto" blends extra trees and kernel ridge models.
+        A classifier is cloned, and fitted to the encoded training rows.
+    population_size : int
+    generations : int
+    configure, control, warm_start, max_samples, categorical, class_weight, max_time, verbose, random_state
+        As in `GPDTClassifier`.
+    n_jobs : int or None
+        Threads that breed and score trees. The tree does not depend on it.
+
+    Attributes
+    ----------
+    smaller_trees_ : list of dict
+        The best `tree` found at each smaller size, with its `importances`; see `with_leaves`.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_leaves: int = 16,
+        features_per_split: int = 2,
+        teacher: Any = "auto",
+        population_size: int = 8,
+        generations: int = 20,
+        configure: Callable[[Toolbox], Any] | None = None,
+        control: RunControl | None = None,
+        warm_start: bool = False,
+        max_samples: int | None = 100_000,
+        categorical: Iterable[str | int] | None = None,
+        class_weight: Any = None,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.max_leaves = max_leaves
+        self.features_per_split = features_per_split
+        self.teacher = teacher
+        self.population_size = population_size
+        self.generations = generations
+        self.configure = configure
+        self.control = control
+        self.warm_start = warm_start
+        self.max_samples = max_samples
+        self.categorical = categorical
+        self.class_weight = class_weight
+        self.max_time = max_time
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def with_leaves(self, max_leaves: int) -> Self:
+        """A fitted copy that holds the best tree found with at most this many leaves. Nothing is refitted."""
+        check_is_fitted(self)
+        check_integer("max_leaves", max_leaves, 1)
+        model = deepcopy(self)
+        if max_leaves < self.tree_.n_leaves:
+            *model.smaller_trees_, chosen = (
+                entry for entry in model.smaller_trees_ if entry["tree"].n_leaves <= max_leaves
+            )
+            model.tree_, model.feature_importances_ = chosen["tree"], chosen["importances"]
+            model.max_leaves = max(2, max_leaves)
+        return model
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_integer("max_leaves", self.max_leaves, 2, MAX_LEAVES)
+        check_integer("features_per_split", self.features_per_split, 1, MAX_TERMS)
+        check_integer("population_size", self.population_size, 2)
+        check_integer("generations", self.generations, 0)
+        is_classifier = all(hasattr(self.teacher, method) for method in ("fit", "predict", "get_params"))
+        if not (
+            self.teacher is None
+            or is_classifier
+            or (isinstance(self.teacher, str) and self.teacher == "auto")
+        ):
+            raise ValueError(
+                f"teacher must be 'auto', a scikit-learn classifier or None, not {self.teacher!r}."
+            )
+
+    def _learn(self, training: Training, seed: int) -> Tree:
+        started, seed = time.monotonic(), self._run_seed(seed)
+        rng = np.random.default_rng(seed)
+        sample = replace(
+            training,
+            data=training.data.sample(self.max_samples, np.random.default_rng(seed)),
+            real=training.real.sample(self.max_samples, np.random.default_rng(seed)),
+        )
+        settings = {name: getattr(self, name) for name in ("max_leaves", "features_per_split", "teacher")}
+        toolbox = self._configured(build_compact_toolbox(training, sample.data, **settings, rng=rng))
+        run, stopped_by = self._search(
+            toolbox, self.population_size, self.generations, seed, time.monotonic() - started
+        )
+        tree = self._finish(toolbox, run, stopped_by, training)
+        search, found = search_of(toolbox), {}
+        sketch = search.units.to_sketch(tree, search.width)
+        for smaller in smaller_sketches(search, sketch, rng, hurried=stopped_by in ("interrupt", "max_time")):
+            scaled = simplify(search.units.to_tree(smaller, sample.data.n_classes), sample.data)
+            readable = in_user_units(with_probabilities(scaled, search, sample.data), sample)
+            found[readable.n_leaves] = {
+                "tree": replace(readable, counts=readable.count(training.real)),
+                "importances": column_importances(scaled, sample),
+            }
+        self.smaller_trees_ = [found[size] for size in sorted(found)]
+        return tree
