@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from copy import copy
 
+import numpy as np
 from deap import tools
 
 from gpdt.evolution.fitness import Scorer
 from gpdt.evolution.grammar import Individual
+from gpdt.evolution.seeds import next_seed
+from gpdt.evolution.selection import tournaments
 from gpdt.evolution.toolbox import Toolbox
 
 
@@ -20,8 +23,20 @@ def trade_off_size(toolbox: Toolbox) -> None:
     scorer.counts_leaves = True
     toolbox.fitness_weights = (1.0, -1.0)
     toolbox.register("evaluate", scorer)
-    toolbox.register("select", tools.selRandom)  # a tournament would breed from the accurate end alone
+    toolbox.register(
+        "select", select_by_rank, tournament_size=toolbox.select.keywords.get("tournament_size", 2)
+    )
     toolbox.register("survive", survive_nsga2)
+
+
+def select_by_rank(individuals: Sequence[Individual], k: int, *, tournament_size: int) -> list[Individual]:
+    """Tournaments that the earliest wins, as survivors stand front by front.
+
+    Tournaments on fitness would breed from the accurate end alone.
+    """
+    merit, seed = -np.arange(len(individuals), dtype=float), next_seed("select")
+    winners = tournaments(merit, np.zeros(len(merit), np.int64), k, tournament_size, seed)
+    return [individuals[winner] for winner in winners]
 
 
 def survive_nsga2(parents: Sequence[Individual], children: Sequence[Individual]) -> list[Individual]:
