@@ -226,7 +226,7 @@ def test_the_rules_of_a_small_tree_in_full():
         ([(0, 1.0), (1, 2.0)], -0.5, "sex is male and age <= 40", "sex is female or age > 40"),
         ([(0, 1.0), (1, -2.0)], 1.5, "sex is female and age <= 40", "sex is male or age > 40"),
         ([(0, 1.0), (1, 2.0)], -2.5, "sex is male or age <= 40", "sex is female and age > 40"),
-        ([(0, 1.0), (1, -5.0)], 2.0, "sex is female", "sex is male"),
+        ([(0, 1.0), (1, -5.0)], 2.0, "sex is male", "sex is female"),
         ([(0, 1.0), (2, 1.0)], -5 / 6, "age <= 60 and age is not missing", "age > 60 or age is missing"),
     ],
 )

@@ -68,8 +68,6 @@ def run_fit(
         methods |= baselines(settings.leaves, len(study.y), settings.seed)
     folds = make_folds(study.y, settings.folds, settings.seed)
     scores = _score(methods, study, folds) if folds else {}
-    if settings.folds and not folds:
-        _print_section("The accuracy cannot be estimated, since no class has two rows.")
     if report:
         from gpdt.report.page import Analysis, render  # late, for matplotlib's sake
 
@@ -81,8 +79,7 @@ def run_fit(
 
 def run_compare(data: Path, estimators: Mapping[str, str], settings: Settings) -> None:
     study = _read(data, settings)
-    if not (folds := make_folds(study.y, settings.folds, settings.seed)):
-        raise ValueError(f"{data}: no class has two rows, so nothing can be held out; bring more rows")
+    folds = make_folds(study.y, settings.folds, settings.seed)
     methods = {title: settings.estimator(name) for title, name in estimators.items()}
     _score(methods | baselines(settings.leaves, len(study.y), settings.seed), study, folds)
 

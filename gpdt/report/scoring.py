@@ -76,7 +76,7 @@ def baselines(max_leaves: int, n_rows: int, seed: int) -> dict[str, Any]:
 
 
 def make_folds(y: pd.Series, n_folds: int, seed: int) -> Folds:
-    """Stratified folds, fewer than asked where no class has that many rows, and none where each has one."""
+    """Stratified folds, fewer than asked where no class has that many rows."""
     n_folds = min(n_folds, y.value_counts().max())
     if n_folds < 2:
         return []

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import math
 import re
 import warnings
 from collections.abc import Iterable
+from itertools import islice
 
+import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from gpdt.tables.numbers import NUMBER_GAPS, is_gap, to_numbers, without_unit
+from gpdt.tables.numbers import NUMBER_GAPS, is_gap, plain_numbers, to_numbers, without_unit
 from gpdt.tables.table import Table
 
 MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
@@ -28,7 +29,7 @@ DAYS = [
     rf"(?:{MONTHS}|{SHORT_MONTHS})[- ](?:\d\d){{1,2}}|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])",
     r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])",
 ]
-DATE = rf"(?:{WEEKDAY})?(?:{'|'.join(DAYS)})(?:,?[ T]\d\d?:?\d\d.*)?"
+DATE = re.compile(rf"(?:{WEEKDAY})?(?:{'|'.join(DAYS)})(?:,?[ t]\d\d?:?\d\d.*)?")
 
 
 def read_column(table: Table, name: str, *, categorical: bool = False) -> pd.Series:
@@ -36,10 +37,13 @@ def read_column(table: Table, name: str, *, categorical: bool = False) -> pd.Ser
     cells = table.cells[name]
     if cells.dtype != "str":  # the format has types of its own
         return cells.astype("category") if categorical else cells
+    is_dates = holds_dates(cells)
+    if not (categorical or is_dates) and table.decimal == "." and (plain := plain_numbers(cells)) is not None:
+        return _whole_as_integers(plain)
     cells = cells.str.strip()
     if categorical:
         return _as_codes(_merge_spellings(as_text(cells))).astype("category")
-    if holds_dates(cells):
+    if is_dates:
         return _as_dates(as_text(cells.mask(is_gap(cells, NUMBER_GAPS))))
     numbers, words, unit = _read_numbers(table, cells)
     if words.empty or _are_strays(words, numbers):
@@ -61,8 +65,9 @@ def read_numbers(table: Table, name: str) -> pd.Series:
 
 
 def refuse_infinity(table: Table, values: pd.Series) -> pd.Series:
-    if values.dtype.kind == "f" and len(infinite := values[values.isin([math.inf, -math.inf])]):
-        raise ValueError(f"{_place(table, infinite)}: the number is infinite; correct or empty the cell")
+    if values.dtype.kind == "f" and (infinite := np.isinf(values.to_numpy(float, na_value=0))).any():
+        place = _place(table, values[infinite])
+        raise ValueError(f"{place}: the number is infinite; correct or empty the cell")
     return values
 
 
@@ -81,9 +86,9 @@ def folded(text: pd.Series) -> pd.Series:
 def holds_dates(column: pd.Series) -> bool:
     if column.dtype != "str":
         return column.dtype.kind in "Mm"
-    sample = column.head(10_000).str.strip()
-    sample = sample[~is_gap(sample, NUMBER_GAPS)].head(1000)
-    return bool(sample.str.fullmatch(DATE, case=False).mean() > 0.8)
+    cells = (cell.strip().lower() for cell in column.iloc[:2000].dropna().tolist())
+    sample = list(islice((cell for cell in cells if cell not in NUMBER_GAPS), 100))
+    return sum(bool(DATE.fullmatch(cell)) for cell in sample) > 0.8 * len(sample)
 
 
 def warn(message: str) -> None:
@@ -135,8 +140,13 @@ def _checked(table: Table, numbers: pd.Series, words: pd.Series, unit: str, advi
         )
     if unit:
         warn(f"column {numbers.name!r} is read as numbers in {unit!r}")
-    whole = ((numbers % 1 == 0) & (numbers.abs() <= 2**53)).all()
-    return numbers.astype("int64") if whole else numbers
+    return _whole_as_integers(numbers)
+
+
+def _whole_as_integers(numbers: pd.Series) -> pd.Series:
+    values = numbers.to_numpy()
+    is_whole = (values == np.rint(values)) & (np.abs(values) <= 2**53)
+    return numbers.astype("int64") if is_whole.all() else numbers
 
 
 def _place(table: Table, cells: pd.Series) -> str:

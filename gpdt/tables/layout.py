@@ -75,9 +75,7 @@ def find_table(grid: pd.DataFrame, hints: Hints, *, unit: str) -> Table:
     if top.is_header(start) if header is None else header:
         names = grid.iloc[start]
         start += 1
-        while (
-            start < len(top.text) - 1 and top.word[start, top.numeric_columns].any() and _is_units(top, start)
-        ):
+        while start < len(top.text) - 1 and _is_units(top, start):
             warn(f"{unit} {grid.index[start]} is skipped, as a row of units or a second header")
             start += 1
     elif header is None:
@@ -85,7 +83,7 @@ def find_table(grid: pd.DataFrame, hints: Hints, *, unit: str) -> Table:
     body = _without_footer(grid.iloc[start:], top.width, unit)
     if body.empty:
         raise ValueError("it has a header but no rows")
-    return Table(_name_columns(body, names, unit), unit, notes=notes)
+    return Table(_name_columns(body, names, unit, keeps_width=bool(hints.names)), unit, notes=notes)
 
 
 def _row_of_names(top: Cells, names: Collection[str]) -> int | None:
@@ -107,8 +105,11 @@ def _first_row(top: Cells) -> int:
 
 
 def _is_units(top: Cells, row: int) -> bool:
+    if not "".join(top.text[row]).strip("-–—=: "):  # dashes for "no unit", or a rule under the header
+        return True
     words = top.word[row, top.numeric_columns].sum()
-    return not top.has_data(row) and bool(words > 1 or not top.filled[row, ~top.numeric_columns].all())
+    lacks_text = not top.filled[row, ~top.numeric_columns].all()
+    return not top.has_data(row) and bool(words > 1 or (words and lacks_text))
 
 
 def _without_footer(body: pd.DataFrame, width: int, unit: str) -> pd.DataFrame:
@@ -124,12 +125,14 @@ def _without_footer(body: pd.DataFrame, width: int, unit: str) -> pd.DataFrame:
     return body
 
 
-def _name_columns(body: pd.DataFrame, header: pd.Series | None, unit: str) -> pd.DataFrame:
+def _name_columns(body: pd.DataFrame, header: pd.Series | None, unit: str, keeps_width: bool) -> pd.DataFrame:
     lengths = body.notna().sum(axis=1)
-    used = np.array([(column.str.strip().str.len() > 0).any() for _, column in body.items()])
+    used = np.array([any(isinstance(cell, str) and cell.strip() for cell in body[key].array) for key in body])
     if header is None:
+        # Places are all that these columns have, so an empty one keeps its own. Only trailing ones may go.
         width = int(lengths.mode().iloc[0])
-        names = [""] * width
+        end = width if keeps_width else np.flatnonzero(used[:width]).max(initial=0) + 1
+        names = [f"column{place + 1}" if place < end else "" for place in range(width)]
     else:
         names = [name.strip() for name in header.dropna()]
         if (lengths == len(names) + 1).all() and (body.iloc[:, len(names)].str.strip() != "").all():

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 import pandas as pd
+import pyarrow
+from pyarrow import compute
 
 GAPS = {"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "<null>", "#n/a", "\\n"}
 # Among words these could be categories; among numbers they can only be gaps.
@@ -21,9 +21,8 @@ def is_gap(cells: pd.Series, spellings: set[str] = GAPS) -> pd.Series:
 
 def to_numbers(cells: pd.Series, decimal: str) -> pd.Series:
     """Each cell as a float, or NaN where it is no number with this decimal mark."""
-    if decimal == ".":
-        with suppress(ValueError):  # most columns need no more than this
-            return _floats(cells.mask(cells == ""))
+    if decimal == "." and (plain := plain_numbers(cells)) is not None:
+        return plain
     cells = cells.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
     cells = cells.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace("^(.+)-$", r"-\1", regex=True)
     group, mark = THOUSANDS[decimal], f"[{decimal}]"
@@ -32,6 +31,14 @@ def to_numbers(cells: pd.Series, decimal: str) -> pd.Series:
         f"[+-]?(?:(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", case=False
     )
     return _floats(cells.where(valid).str.replace(group, "", regex=True).str.replace(",", "."))
+
+
+def plain_numbers(cells: pd.Series) -> pd.Series | None:
+    """The cells as floats if each is empty or spelt as programs write numbers, as in most columns."""
+    try:
+        return _floats(cells)
+    except pyarrow.ArrowInvalid:
+        return None
 
 
 def without_unit(cells: pd.Series) -> tuple[pd.Series, str]:
@@ -61,4 +68,6 @@ def decimal_mark(cells: pd.DataFrame) -> str | None:
 
 def _floats(cells: pd.Series) -> pd.Series:
     # Arrow's parser is exact, which pandas.to_numeric is not.
-    return cells.astype("double[pyarrow]").astype(float)
+    text = pyarrow.array(cells, pyarrow.large_string())
+    numbers = compute.if_else(compute.equal(text, ""), None, text).cast(pyarrow.float64())
+    return pd.Series(numbers.to_numpy(zero_copy_only=False), cells.index, name=cells.name)

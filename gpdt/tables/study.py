@@ -16,7 +16,10 @@ from gpdt.tables.table import Table
 
 MAX_CATEGORIES = 10_000
 FEW = 20  # so many distinct values can always be classes or categories
-ID_NAME = r"(?i:(.*[ _.-])?id|id[ _.-].*|#|no\.?|nr|index|row([ _]?(no|num|number))?|unnamed: 0)|.*[a-z]I[dD]"
+ID_NAME = (
+    r"(?i:(.*[ _.-]|customer|client|user|patient|passenger|order|account|record)?id|id[ _.-].*"
+    r"|#|no\.?|nr|index|row([ _]?(no|num|number))?|unnamed: 0)|.*[a-z]I[dD]"
+)
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,10 @@ def _read_target(table: Table, name: str, is_declared: bool) -> pd.Series:
             f"the target {name!r} has {n_classes:,} values and the limit is {MAX_CLASSES:,}; {advice}"
         )
     has_fractions = y.dtype.kind == "f" and (y % 1 != 0).any()
-    if not is_declared and n_classes > FEW and (has_fractions or 2 * n_classes > len(y)):
+    if not is_declared and holds_dates(table.cells[name]):
+        raise ValueError(f"the target {name!r} holds dates; {advice}, or declare it --categorical")
+    looks_unbounded = n_classes > FEW and (has_fractions or 2 * n_classes > len(y))
+    if n_classes == len(y) or (looks_unbounded and not is_declared):
         raise ValueError(
             f"the target {name!r} has {n_classes:,} values, as a quantity or an id has; {advice}"
         )
