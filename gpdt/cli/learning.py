@@ -112,7 +112,7 @@ def _score(methods: Mapping[str, Any], study: Study, folds: Folds) -> dict[str, 
     ) as bar:
         scores = cross_validate(methods, study.X, study.y, folds, bar.update)
     _print_section(
-        f"Accuracy on unseen rows ({len(folds)}-fold cross-validation, ± one standard error)",
+        f"Accuracy on unseen rows ± one standard error, and mean size ({len(folds)}-fold cross-validation)",
         [(name, f"{score!s:13}  {score.size}") for name, score in scores.items()],
     )
     return scores

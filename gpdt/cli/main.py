@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import re
 import sys
 import warnings
@@ -173,6 +174,8 @@ def _check_outputs(inputs: list[Path], outputs: list[Path | None]) -> None:
     for path in filter(None, outputs):
         if not path.parent.is_dir():
             raise ValueError(f"{path}: the folder {path.parent} does not exist; create it or choose another")
+        if not os.access(path.parent, os.W_OK):
+            raise ValueError(f"{path}: the folder {path.parent} is read-only; choose another")
         if path.exists() and not path.is_file():
             raise ValueError(f"{path}: it is not a regular file; choose another name")
         if path.resolve() in taken:
@@ -194,7 +197,11 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except click.UsageError as error:
         _tell("error", error.format_message())
         return 2
-    except click.Abort:
+    except (click.Abort, SystemError) as error:
+        from gpdt.evolution.loop import is_interrupt
+
+        if isinstance(error, SystemError) and not is_interrupt(error):
+            raise
         _tell("error", "interrupted")
         return 130
     except OSError as error:

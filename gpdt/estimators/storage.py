@@ -83,27 +83,36 @@ def _restore(state: Any) -> Any:
 
 
 def _check_parts_agree(fitted: dict[str, Any]) -> None:
-    tree, encoder, classes = fitted["tree_"], fitted["encoder_"], fitted["classes_"]
-    if not (isinstance(tree, Tree) and isinstance(encoder, Encoder) and isinstance(classes, np.ndarray)):
-        raise TypeError("tree_, encoder_ or classes_")
-    if not isinstance(fitted["target_name_"], str | None) or not all(map(_is_column, encoder.columns)):
-        raise TypeError("target_name_ or a column")
-    if classes.shape != tree.probabilities.shape[1:] or len(set(classes.tolist())) != len(classes):
-        raise ValueError("its classes do not match the tree")
-    if tree.features.max() >= len(encoder.features) or (tree.features[tree.splits, 0] < 0).any():
-        raise ValueError("a split reads a feature that the model lacks")
+    main = {"tree": fitted["tree_"], "importances": fitted["feature_importances_"]}
+    encoder, classes = fitted["encoder_"], fitted["classes_"]
+    if not (isinstance(encoder, Encoder) and all(map(_is_column, encoder.columns))):
+        raise TypeError("encoder_")
+    if not (isinstance(classes, np.ndarray) and isinstance(fitted["target_name_"], str | None)):
+        raise TypeError("classes_ or target_name_")
     names = [column.name for column in encoder.columns]
-    sizes = {fitted["n_features_in_"], len(fitted["feature_importances_"]), len(set(names)), len(names)}
+    sizes = {fitted["n_features_in_"], len(set(names)), len(names)}
+    for entry in [main, *fitted.get("smaller_trees_", [])]:
+        _check_tree(entry["tree"], encoder, classes)
+        sizes.add(len(entry["importances"]))
     if len(sizes) > 1 or list(fitted.get("feature_names_in_", names)) != names:
         raise ValueError("its lists of columns disagree")
 
 
+def _check_tree(tree: Any, encoder: Encoder, classes: np.ndarray) -> None:
+    if not isinstance(tree, Tree):
+        raise TypeError("a tree")
+    if classes.shape != tree.probabilities.shape[1:] or len(set(classes.tolist())) != len(classes):
+        raise ValueError("its classes do not match the tree")
+    if tree.features.max() >= len(encoder.features) or (tree.features[tree.splits, 0] < 0).any():
+        raise ValueError("a split reads a feature that the model lacks")
+
+
 def _is_column(column: Column) -> bool:
     if column.median is not None:
-        has_content = math.isfinite(column.median) and not column.categories
+        has_content = math.isfinite(column.median) and column.magnitude >= 0 and not column.known
     else:
-        has_content = all(isinstance(value, Category) for value in column.categories)
-    return has_content and isinstance(column.name, str) and isinstance(column.otherwise, Category | None)
+        has_content = all(isinstance(value, Category) for value in column.known)
+    return has_content and isinstance(column.name, str)
 
 
 def _is_json(value: Any) -> bool:

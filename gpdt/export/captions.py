@@ -33,24 +33,30 @@ def colour(label: int) -> str:
 
 def question(model: Model, node: int, width: int) -> str:
     """A split's condition for going left, or for going right where that avoids a "not"."""
-    return wrapped(condition(model, node, yes_is_right(model, node)), width)
+    return wrapped(condition(model, node, _yes_is_right(model, node)), width)
 
 
-def yes_is_right(model: Model, node: int) -> bool:
+def branches(model: Model, node: int) -> dict[str, int]:
+    """The child that each answer to a split's question leads to, "yes" first."""
+    children = [child for child, _ in model.children(node)]
+    return dict(zip(("yes", "no"), children[::-1] if _yes_is_right(model, node) else children, strict=True))
+
+
+def _yes_is_right(model: Model, node: int) -> bool:
     left, right = (condition(model, node, way).count(" is not ") for way in (False, True))
     return right < left
 
 
 def answer(model: Model, leaf: int, width: int) -> tuple[str, str]:
     """A leaf's class, and the small print under it."""
-    label = model.label(leaf)
-    text = words(label) if speaks_for_itself(label) else outcome(model, leaf)
-    return wrapped(text, width), f"rule {model.rule_numbers[leaf]}\n{support(model, leaf)}"
+    small_print = f"rule {model.rule_numbers[leaf]}\n{support(model, leaf)}"
+    return wrapped(class_name(model, model.label(leaf)), width), small_print
 
 
-def speaks_for_itself(label: Any) -> bool:
-    """Whether a class is understood without the target's name, as "setosa" is and "yes" or 1 is not."""
-    return isinstance(label, str) and bool(re.search(r"[^\W\d]{3}", label)) and label.lower() not in VAGUE
+def class_name(model: Model, label: Any) -> str:
+    """With the target's name only where it is needed: "setosa" speaks for itself, and "yes" or 1 does not."""
+    is_clear = isinstance(label, str) and re.search(r"[^\W\d]{3}", label) and label.lower() not in VAGUE
+    return words(label) if is_clear else outcome(model, label)
 
 
 def wrapped(text: str, width: int, breaks: Sequence[str] = BREAKS) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpdt.export.captions import answer, colour, question, wrapped, yes_is_right
+from gpdt.export.captions import answer, branches, colour, question, wrapped
 from gpdt.export.model import Model
 from gpdt.export.wording import notes
 
@@ -19,12 +19,9 @@ def export_graphviz(model: Any) -> str:
         "edge [fontname=Helvetica]",
     ]
     for node, label in enumerate(view.tree.labels):
-        if children := view.children(node):
+        if view.children(node):
             lines.append(f"{node} [label={_quoted(question(view, node, 44))}]")
-            yes = yes_is_right(view, node)
-            lines += [
-                f"{node} -> {child} [label={'yes' if right == yes else 'no'}]" for child, right in children
-            ]
+            lines += [f"{node} -> {child} [label={word}]" for word, child in branches(view, node).items()]
         else:
             text = _quoted("\n".join(answer(view, node, 30)))
             lines.append(f'{node} [label={text}, fillcolor="{colour(label)}55"]')

@@ -57,7 +57,7 @@ def rule_text(model: Model, leaf: int) -> str:
 
 
 def _verdict(model: Model, leaf: int) -> str:
-    return f"{outcome(model, leaf)}  (rule {model.rule_numbers[leaf]}: {support(model, leaf)})"
+    return f"{outcome(model, model.label(leaf))}  (rule {model.rule_numbers[leaf]}: {support(model, leaf)})"
 
 
 def _cells(model: Model, row: Any) -> list[Any]:

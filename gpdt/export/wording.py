@@ -50,7 +50,7 @@ def conditions(model: Model, leaf: int) -> list[str]:
         (feature, weight), *others = model.terms(node)
         is_bound = feature.kind == "number" and weight == 1 and not others
         kept[(feature, right) if is_bound else node] = condition(model, node, right)
-    return list(kept.values())
+    return [f"({text})" if " or " in text and len(kept) > 1 else text for text in kept.values()]
 
 
 def _settled_case(model: Model, node: int) -> bool | None:
@@ -119,11 +119,10 @@ def _logic(model: Model, terms: Terms, threshold: float, right: bool) -> str:
     return " or ".join(texts) or "never"
 
 
-def outcome(model: Model, node: int) -> str:
-    label = words(model.label(node))
+def outcome(model: Model, label: Any) -> str:
     if model.target:
-        return f"{words(model.target)} = {label}"
-    return label if isinstance(model.label(node), str) else f"class {label}"
+        return f"{words(model.target)} = {words(label)}"
+    return words(label) if isinstance(label, str) else f"class {label}"
 
 
 def support(model: Model, node: int) -> str:
@@ -144,23 +143,20 @@ def count_of(count: float, noun: str, plural: str = "") -> str:
 
 def notes(model: Model) -> list[str]:
     """What becomes of gaps and unknown categories, in the columns that the tree reads."""
-    columns = dict.fromkeys(model.column(feature) for feature in model.features)
     numeric = [model.column(feature) for feature in model.features if feature.kind == "number"]
     medians = ", ".join(f"{words(column.name)} = {number(column.median or 0.0)}" for column in numeric)
     lines = [f"A missing number counts as the training median: {medians}."] if medians else []
-    bounded = [
-        model.terms(node)[0][0] for node in model.tree.splits if _settled_case(model, node) is not None
-    ]
-    if reaches := {words(column.name): out_of_reach(column) for column in map(model.column, bounded)}:
-        bounds = ", ".join(f"{name} within ±{number(far)}" for name, far in reaches.items())
-        lines.append(f"The rules hold for {bounds}.")
     rare = {model.column(feature) for feature in model.features if feature.kind == "other"}
-    for column in columns:
+    for column in dict.fromkeys(map(model.column, model.features)):
         name, known = words(column.name), ", ".join(map(category, column.categories))
         if column.otherwise is not None:
             lines.append(f"In {name}, a gap or anything but {known} counts as {category(column.otherwise)}.")
         elif column in rare:
             lines.append(f"In {name}, rare is any value{f' other than {known}' if known else ''}.")
+    settled = [node for node in model.tree.splits if _settled_case(model, node) is not None]
+    if columns := dict.fromkeys(model.column(model.terms(node)[0][0]) for node in settled):
+        bounds = (f"{words(column.name)} beyond ±{number(out_of_reach(column))}" for column in columns)
+        lines.append(f"The rules leave out values far outside the data: {', '.join(bounds)}.")
     return lines
 
 

@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from gpdt.export.captions import COLOURS
 from gpdt.plots.canvas import GREY, drawing
 
 
 def plot_evolution(model: Any, *, figure: Figure | None = None) -> Figure:
-    """Draw the best and the mean fitness and size by generation, of an evolved model or a result of `evolve`."""
+    """Draw fitness and size by generation, of an evolved model or a result of `evolve`."""
     logbook = getattr(model, "logbook_", getattr(model, "logbook", None))
     if not logbook:
         raise ValueError(
@@ -30,6 +30,8 @@ def plot_evolution(model: Any, *, figure: Figure | None = None) -> Figure:
             )
             axes.set(xlabel="generation", ylabel=title)
         figure.axes[-2].legend()
+        figure.axes[-1].set_ylim(bottom=0)
+        figure.axes[-1].yaxis.set_major_locator(MaxNLocator(6, integer=True))
     return figure
 
 
@@ -45,7 +47,7 @@ def plot_size_curve(curve: pd.DataFrame, *, figure: Figure | None = None) -> Fig
         )
         axes.plot(leaves, accuracy, color=COLOURS[0], marker="o", markersize=4)
         axes.set(xlabel="leaves, at most", ylabel="accuracy on unseen rows")
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     return figure
 
 
@@ -55,6 +57,6 @@ def _panels(figure: Figure, count: int) -> list[Axes]:
     panels = list(figure.subplots(1, count, squeeze=False)[0])
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         axes.grid(axis="y", alpha=0.3)
     return panels

@@ -25,7 +25,7 @@ class Axis(NamedTuple):
 
 
 def axes_of_split(model: Model, node: int, X: np.ndarray, y: np.ndarray) -> tuple[Axis, Axis]:
-    """Two axes in which the split is exactly a line: its first term, and its second or the sum of the rest."""
+    """Two axes in which the split is exactly a line: its first term, and the sum of the others."""
     terms, columns = model.terms(node), [X[:, feature] for feature, _ in model.tree.terms(node)]
     single = []
     for (feature, weight), values in zip(terms[:2], columns, strict=False):
@@ -102,5 +102,11 @@ def _draw_rows(axes: Axes, across: Axis, up: Axis, y: np.ndarray) -> None:
     points, areas = points[order][largest_first], areas[largest_first]
     colours = [colour(int(label)) for label in points[:, 2]]
     axes.scatter(
-        *points[:, :2].T, np.maximum(unit * areas, 4), colours, edgecolors="white", lw=0.25, rasterized=True
+        *points[:, :2].T,
+        np.maximum(unit * areas, 4),
+        colours,
+        edgecolors="white",
+        lw=0.25,
+        rasterized=True,
+        gid="rows",
     )

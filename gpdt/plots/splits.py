@@ -13,9 +13,9 @@ from matplotlib.patches import Patch
 
 from gpdt.checks import check_choice
 from gpdt.data.inputs import as_labels
-from gpdt.export.captions import colour, question, speaks_for_itself, wrapped
+from gpdt.export.captions import class_name, colour, question, wrapped
 from gpdt.export.model import Model
-from gpdt.export.wording import count_of, words
+from gpdt.export.wording import count_of
 from gpdt.plots.canvas import INK, drawing
 from gpdt.plots.layout import BORDER, GAP, shown_splits
 from gpdt.plots.scatter import axes_of_split, draw_split
@@ -81,7 +81,9 @@ class Panel(Box):
                 names = [_shortened(name, len(content.lanes)) for name in content.lanes]
                 axis.set_ticks(range(len(names)), names, parse_math=False)
             else:
-                axis.get_major_locator().set_params(nbins=4, integer=bool((content.values % 1 == 0).all()))
+                axis.get_major_locator().set_params(
+                    nbins=5, steps=[1, 2, 5, 10], integer=bool((content.values % 1 == 0).all())
+                )
         # The labels' room is measured, so that names of any length fit.
         inner, outer = self.axes.get_window_extent(), self.axes.get_tightbbox()
         assert outer is not None
@@ -105,8 +107,7 @@ def _shortened(name: str, n_lanes: int) -> str:
 def _add_legend(figure: Figure, model: Model) -> tuple[float, float]:
     """Add the legend at the bottom, and return the width and the height that it needs."""
     classes = model.classes[:MAX_LEGEND_CLASSES]
-    prefix = f"{words(model.target)} = " if model.target and not all(map(speaks_for_itself, classes)) else ""
-    names = [wrapped(prefix + words(label), 24) for label in classes] + ["split", "margin"]
+    names = [wrapped(class_name(model, label), 24) for label in classes] + ["split", "margin"]
     handles = [Line2D([], [], color=colour(label), marker="o", linestyle="") for label in range(len(classes))]
     keys = [*handles, Line2D([], [], color=INK, linewidth=1.2), Patch(color=INK, alpha=0.16, linewidth=0)]
     legend = figure.legend(keys, names, loc="lower center", ncols=min(len(names), 6), handlelength=1.4)

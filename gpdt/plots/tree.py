@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 
-from gpdt.export.captions import answer, colour, question, yes_is_right
+from gpdt.export.captions import answer, branches, colour, question
 from gpdt.export.model import Model
 from gpdt.export.wording import count_of
 from gpdt.plots.canvas import GREY, as_image, drawing
@@ -91,7 +91,7 @@ class Box:
 
 def draw_tree(sheet: Sheet, model: Model, splits: dict[int, Box], room: Pair = (0, 0)) -> None:
     """Lay out these splits and their leaves. `room` is a least width, and a height to keep free below."""
-    children = {node: [child for child, _ in model.children(node)] for node in splits}
+    children = {node: list(branches(model, node).values()) for node in splits}
     nodes = [0, *(child for pair in children.values() for child in pair)]
     boxes = {node: splits.get(node) or _end_box(sheet, model, node) for node in nodes}
     plan = plan_tree(children, {node: box.size for node, box in boxes.items()})
@@ -108,12 +108,11 @@ def draw_tree(sheet: Sheet, model: Model, splits: dict[int, Box], room: Pair = (
         end = start + box.size[not plan.is_sideways]
         x, y = spot(along, (start + end) / 2)
         box.place(x, y - box.size[1] / 2)
-        for child, right in model.children(node) if node in splits else []:
+        for word, child in branches(model, node).items() if node in splits else []:
             aside, entry = plan.places[child]
             bend = entry - 0.32
             sheet.axes.plot(*spot([along, along, aside, aside], [end, bend, bend, entry]), color=GREY, lw=0.9)
-            word = "yes" if right == yes_is_right(model, node) else "no"
-            offset = (0.09 if plan.is_sideways else 0.15) * (1 if right else -1)
+            offset = (0.09 if plan.is_sideways else 0.15) * (-1 if word == "yes" else 1)
             sheet.axes.text(*spot(aside + offset, entry - 0.16), word, size=8, ha="center", va="center")
 
 

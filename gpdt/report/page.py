@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from gpdt import __version__
-from gpdt.export.captions import colour
+from gpdt.export.captions import class_name, colour
 from gpdt.export.model import Model
-from gpdt.export.wording import conditions, count_of, notes, outcome, purity, words
+from gpdt.export.wording import conditions, count_of, notes, purity, words
 from gpdt.plots.canvas import Image, as_image
 from gpdt.plots.curves import plot_evolution, plot_size_curve
 from gpdt.plots.splits import plot_splits
@@ -79,7 +79,7 @@ def _rules(model: Model) -> list[Rule]:
         Rule(
             model.rule_numbers[leaf],
             conditions(model, leaf),
-            outcome(model, leaf),
+            class_name(model, model.label(leaf)),
             colour(model.tree.labels[leaf]),
             totals[leaf],
             purity(model, leaf),

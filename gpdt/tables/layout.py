@@ -67,7 +67,7 @@ def find_table(grid: pd.DataFrame, hints: Hints, *, unit: str) -> Table:
         raise ValueError("it is empty")
     check_width(grid.shape[1])
     top, notes = Cells(grid.head(SAMPLE_ROWS)), []
-    named = None if hints.header is False else _row_of_names(top, hints.names)
+    named = _row_of_names(top, hints.names)
     start, header = (_first_row(top), hints.header) if named is None else (named, True)
     if start:
         notes.append(f"skipped the title above {unit} {grid.index[start]}")

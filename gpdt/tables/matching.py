@@ -1,4 +1,4 @@
-"""New rows for a fitted model: its columns found by name, and read as the kinds that they were in training."""
+"""New rows for a fitted model: its columns found by name, and read as they were in training."""
 
 from __future__ import annotations
 

@@ -79,7 +79,7 @@ def _find_all(table: Table, names: Sequence[str]) -> list[str]:
 def _default_target(table: Table) -> str:
     if len(table.labels) > 1:
         raise ValueError(
-            f"it looks multi-label ({table.labels[0]!r}, {table.labels[1]!r}), and a tree predicts one label; "
+            f"it looks multi-label ({table.labels[0]!r}, {table.labels[1]!r}), and a tree predicts one; "
             "name it with --target, and --drop the others"
         )
     return table.labels[0] if table.labels else table.cells.columns[-1]
@@ -147,7 +147,7 @@ def _reason_to_leave_out(values: pd.Series) -> str:
         return "the same in every row"
     if values.dtype.kind == "f" and (values.dropna() % 1 != 0).any():
         return ""
-    distinct = f"{n_distinct:,} different values in {n_known:,}"
+    distinct = "all values differ" if n_distinct == n_known else f"{n_distinct:,} different values"
     if re.fullmatch(ID_NAME, name) and 2 * n_distinct > n_known > 4:
         return f"an id ({distinct})"
     if values.dtype.kind in "iu":
@@ -164,7 +164,9 @@ def _reason_to_leave_out(values: pd.Series) -> str:
 
 def _gives_label_away(values: pd.Series, y: pd.Series) -> bool:
     """Whether the column counts the rows, and the classes follow each other in long blocks."""
-    if not (values.is_unique and (values.is_monotonic_increasing or np.ptp(values) == len(values) - 1)):
+    if values.hasnans or not (
+        values.is_unique and (values.is_monotonic_increasing or np.ptp(values) == len(values) - 1)
+    ):
         return False
     codes = pd.factorize(y)[0][np.argsort(values.to_numpy())]
     changes_by_chance = len(y) * (1 - (y.value_counts(normalize=True) ** 2).sum())

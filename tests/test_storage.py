@@ -1,0 +1,217 @@
+"""`save`, `load` and pickle: the same answers later, and a clear error for a file that is not right."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import QUICK, newcomers, odd_table, passengers
+from sklearn.exceptions import NotFittedError
+
+import gpdt
+from gpdt.estimators import storage
+
+X, Y = passengers()
+ROWS = newcomers(X)
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture(scope="module")
+def models():
+    return {method: make().fit(X, Y) for method, make in QUICK.items()}
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    gpdt.save(gpdt.C45Classifier().fit(X, Y), path := tmp_path_factory.mktemp("saved") / "model.json")
+    return path.read_text()
+
+
+def through_json(model, folder):
+    gpdt.save(model, folder / "model.json")
+    return gpdt.load(folder / "model.json")
+
+
+def through_pickle(model, _):
+    return pickle.loads(pickle.dumps(model))
+
+
+@pytest.mark.parametrize("copy", [through_json, through_pickle])
+@pytest.mark.parametrize("method", QUICK)
+def test_a_model_comes_back_whole(models, method, copy, tmp_path):
+    model = models[method]
+    again = copy(model, tmp_path)
+    assert (type(again), again.get_params()) == (type(model), model.get_params())
+    fitted = {name: value for name, value in vars(model).items() if name[-1] == "_"}
+    np.testing.assert_equal({name: getattr(again, name) for name in fitted}, fitted)
+    assert np.array_equal(again.predict_proba(ROWS), model.predict_proba(ROWS))
+    assert gpdt.export_text(again) == gpdt.export_text(model)
+
+
+def test_a_new_process_gives_the_same_probabilities_without_matplotlib(models, tmp_path):
+    gpdt.save(models["gp"], tmp_path / "model.json")
+    ROWS.to_pickle(tmp_path / "rows")
+    script = (
+        "import sys, gpdt, pandas; model = gpdt.load('model.json'); gpdt.export_text(model);"
+        "gpdt.C45Classifier().fit([[0], [1]], [0, 1]); assert 'matplotlib' not in sys.modules;"
+        "print(model.predict_proba(pandas.read_pickle('rows')).tolist())"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    assert json.loads(output) == models["gp"].predict_proba(ROWS).tolist()
+
+
+@pytest.mark.parametrize("copy", [through_json, through_pickle])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([True, False]),
+        np.array([2**63 + 1, 3], np.uint64),
+        np.array([1.0, -2.0], np.float32),
+        np.array(["1", "NaN"]),
+        np.array([b"a", b"b"]),
+        np.array(["2024-01-31", "2024-02-01"], "datetime64[D]"),
+    ],
+    ids=lambda labels: str(labels.dtype),
+)
+def test_labels_keep_their_type(labels, copy, tmp_path):
+    rows = np.arange(8.0)[:, None]
+    predicted = copy(gpdt.C45Classifier().fit(rows, labels.repeat(4)), tmp_path).predict(rows)
+    np.testing.assert_array_equal(predicted, labels.repeat(4), strict=True)
+
+
+def test_odd_names_and_parameters_come_back(tmp_path):
+    table, labels = odd_table()
+    model = gpdt.C45Classifier(class_weight=dict.fromkeys(["type", *labels], 2)).fit(table, labels)
+    again = through_json(model, tmp_path)
+    assert (gpdt.export_text(again), again.class_weight) == (gpdt.export_text(model), model.class_weight)
+
+
+def test_code_among_the_parameters_is_only_named(tmp_path):
+    model = QUICK["gp"]().set_params(configure=lambda toolbox: None).fit(X, Y)
+    assert through_json(model, tmp_path).configure is None
+    assert json.loads((tmp_path / "model.json").read_text())["unsaved_parameters"] == ["configure"]
+
+
+def test_what_cannot_be_saved_is_refused(tmp_path):
+    path = tmp_path / "model.json"
+    with pytest.raises(NotFittedError):
+        gpdt.save(gpdt.C45Classifier(), path)
+    model = gpdt.C45Classifier().fit([[0], [1]], [date(2024, 1, 1), date(2024, 1, 2)])
+    with pytest.raises(TypeError, match="and then a path"):
+        gpdt.save(path, model)
+    with pytest.raises(ValueError, match="classes_ holds objects"):
+        gpdt.save(model, path)
+    assert through_pickle(model, None).classes_.tolist() == model.classes_.tolist()
+    assert not path.exists()
+
+
+def test_a_failed_write_leaves_the_old_file(models, tmp_path, monkeypatch):
+    def fail(_):
+        raise OSError(28, "No space left on device")
+
+    (path := tmp_path / "model.json").write_text("old")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match="No space"):
+        gpdt.save(models["c45"], path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def changed(text, path, value):
+    entry = state = json.loads(text)
+    for key in path[:-1]:
+        entry = entry[key]
+    entry[path[-1]] = value
+    return json.dumps(state)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        (["version"], 2, "newer gpdt"),
+        (["format"], "other", "not a gpdt model"),
+        (["estimator"], "load", "unknown estimator"),
+        (["fitted"], {}, "'tree_' is absent"),
+        (["fitted", "tree_", "left", 1], 0, "cycle"),
+        (["fitted", "tree_", "right", 0], 10**6, "leads nowhere"),
+        (["fitted", "tree_", "features", 0, 0], 99, "feature that the model lacks"),
+        (["fitted", "tree_", "bias", 0], float("nan"), "finite"),
+        (["fitted", "tree_", "probabilities", 0, 0], 7, "total 1"),
+        (["fitted", "classes_", "values"], ["one"], "classes"),
+        (["fitted", "classes_", "dtype"], "U999999999", "unknown type"),
+    ],
+)
+def test_a_damaged_entry_is_named(saved, tmp_path, path, value, message):
+    (file := tmp_path / "model.json").write_text(changed(saved, path, value))
+    with pytest.raises(ValueError, match=f"model.json: .*{message}"):
+        gpdt.load(file)
+
+
+def test_files_that_are_cut_foreign_deep_or_large(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "MAX_BYTES", 2**20)
+    for content, message in [
+        (saved[:-50].encode(), "damaged"),
+        (b"", "damaged"),
+        (pickle.dumps({}), "not JSON"),
+        (b"[1]", "not a gpdt model"),
+        (b"[" * 500_000, "nested"),
+        (saved.encode() + b" " * 2**20, "too large"),
+    ]:
+        (file := tmp_path / "model.json").write_bytes(content)
+        with pytest.raises(ValueError, match=message):
+            gpdt.load(file)
+
+
+@settings(max_examples=200)
+@given(st.data(), st.sampled_from([None, -1, 0, 3, 0.5, 10**400, "x", True, [], {}, [[]], {"type": "tree"}]))
+def test_any_damage_is_refused_or_harmless(saved, tmp_path_factory, data, value):
+    path, entry = ["fitted"], json.loads(saved)["fitted"]
+    while entry and isinstance(entry, dict | list) and (len(path) == 1 or data.draw(st.integers(0, 5))):
+        path.append(data.draw(st.sampled_from(list(entry) if isinstance(entry, dict) else range(len(entry)))))
+        entry = entry[path[-1]]
+    (file := tmp_path_factory.getbasetemp() / "damaged.json").write_text(changed(saved, path, value))
+    try:
+        model = gpdt.load(file)
+    except ValueError as error:
+        assert "damaged.json" in str(error)
+    else:
+        assert "rule 1" in gpdt.export_text(model)
+        assert gpdt.export_sql(model).startswith("CASE")
+        assert model.feature_importances_.shape == (5,)
+
+
+def test_a_pickle_holds_the_versioned_state(models):
+    content = pickle.dumps(models["c45"])
+    assert b"gpdt-model" in content
+    assert b"gpdt.trees" not in content
+    with pytest.raises(ValueError, match="newer gpdt"):
+        gpdt.C45Classifier().__setstate__(models["c45"].__getstate__() | {"version": 2})
+
+
+def test_a_pickle_keeps_what_was_asked_of_metadata_routing():
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = through_pickle(gpdt.C45Classifier().set_fit_request(sample_weight=True), None)
+        assert model.get_metadata_routing().fit.requests["sample_weight"] is True
+
+
+@pytest.mark.parametrize("method", QUICK)
+def test_files_of_format_1_still_open(method):
+    """The files are as release 0.1.0 wrote them. Never write them again: add others for a new format."""
+    folder = STORED / "format-1"
+    rows = pd.read_csv(folder / "rows.csv", float_precision="round_trip")
+    for model in (
+        gpdt.load(folder / f"{method}.json"),
+        pickle.loads((folder / f"{method}.pickle").read_bytes()),
+    ):
+        assert type(model) is type(QUICK[method]())
+        assert model.predict_proba(rows[list(X)])[:, 1].tolist() == rows[method].tolist()
+        assert "saved = yes" in gpdt.export_text(model)
+        assert len(getattr(model, "logbook_", "")) == {"compact": 2, "gp": 9}.get(method, 0)
