@@ -78,7 +78,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         set_state(self, state)
 
     def _repr_html_inner(self) -> str:
-        """In a notebook a fitted classifier shows as its tree, and an unfitted one as scikit-learn's diagram."""
+        """A notebook shows a fitted classifier as its tree, and any other as scikit-learn's diagram."""
         if not hasattr(self, "tree_"):
             return super()._repr_html_inner()
         from gpdt.plots.tree import tree_as_html  # late, so that a fit does not pay for matplotlib
