@@ -80,6 +80,18 @@ def test_rows_on_a_line_go_where_gp_compile_sends_them(offset):
         )
 
 
+@given(SEEDS, st.integers(1, 6), st.sampled_from([0, 1e-310, 1e-20, 1, 1e300]))
+def test_rows_crowded_at_a_line_are_answered_exactly(seed, terms, scale):
+    """The spread is about a step of the 16-bit sums, so a bound that is too tight shows."""
+    rng = np.random.default_rng(seed)
+    centre, weights = rng.random(terms), scale * rng.normal(size=terms)
+    X = np.vstack([np.zeros(terms), np.ones(terms), centre + rng.normal(0, 3e-4, (2000, terms))])
+    toolbox = gpdt.make_toolbox(X, X @ weights > centre @ weights, features_per_split=terms)
+    leaves = [gpdt.Tree.leaf(label % len(toolbox.classes), len(toolbox.classes)) for label in (0, 1)]
+    individual = toolbox.from_tree(gpdt.Tree.split(list(enumerate(weights)), -centre @ weights, *leaves))
+    assert toolbox.evaluate(individual)[0] == np.mean(compiled_by_deap(individual, toolbox) == toolbox.data.y)
+
+
 @given(SEEDS, st.sampled_from([40, 3000]), st.sampled_from(["balanced_accuracy", "macro_f1", "costs"]))
 def test_other_fitnesses_equal_scikit_learns(seed, n_rows, name):
     costs = np.random.default_rng(seed).random((2 + seed % 4,) * 2)

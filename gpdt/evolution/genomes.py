@@ -52,6 +52,9 @@ class Genomes(NamedTuple):
     def n_leaves(self, members: np.ndarray) -> np.ndarray:
         return (self.bounds[1:][members] - self.bounds[members] + 1) // 2
 
+    def has_room(self, wanted: Room) -> bool:
+        return all(map(int.__le__, self.used.plus(wanted), self.capacity))
+
     def trimmed(self) -> Genomes:
         """The same store with no room to spare."""
         n_genomes, n_places, n_genes, n_tokens = self.used
@@ -102,7 +105,10 @@ def unpack(genomes: Genomes, genome: int) -> Tokens:
 
 def gather(source: Genomes, members: np.ndarray, spare: Room) -> tuple[Genomes, np.ndarray]:
     """A new store with just these genomes and room to spare, and their numbers in it."""
-    target = allocate(source.shape, source.used.plus(spare))
+    sizes = source.sizes[members]
+    n_tokens, n_places = int(sizes.sum()), int((2 * source.n_leaves(members)).sum())
+    needed = Room(*map(min, source.used, Room(len(members), n_places, n_places // 2, n_tokens)))
+    target = allocate(source.shape, needed.plus(spare))
     return target, append(source, members, target)
 
 

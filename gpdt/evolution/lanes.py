@@ -1,21 +1,29 @@
-"""Short vectors that kernels hold in registers. LLVM maps them to whatever SIMD the machine has.
+"""Instructions that Numba lacks, chiefly on short vectors. LLVM maps them to the machine's own SIMD.
 
 Numba's own vectoriser cannot turn comparisons into bits, and its loops cost more to enter than these to run.
-Bits support & | ~, and floats support + and * by a number.
+Bits support & | ~, and shorts, which are 16-bit integers, support +.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import ConcreteTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-WORD = 64  # rows to a word of bits, and floats to a vector
+WORD = 64  # rows to a word of bits, and shorts to a vector
 WORDS = 16  # words to a vector of bits
+
+
+def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.__array_interface__["data"][0] % 64)
 
 
 class _Lanes(types.Type):
@@ -24,14 +32,11 @@ class _Lanes(types.Type):
 
     @property
     def vector(self) -> ir.VectorType:
-        return (
-            ir.VectorType(ir.DoubleType(), WORD)
-            if self.name == "Floats"
-            else ir.VectorType(ir.IntType(64), WORDS)
-        )
+        width, count = (16, WORD) if self.name == "Shorts" else (64, WORDS)
+        return ir.VectorType(ir.IntType(width), count)
 
 
-_BITS, _FLOATS = _Lanes("Bits"), _Lanes("Floats")
+_BITS, _SHORTS = _Lanes("Bits"), _Lanes("Shorts")
 
 
 @register_model(_Lanes)
@@ -51,8 +56,8 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The index-th vector of a contiguous array: 64 floats, or 16 words."""
-    lanes = _FLOATS if array.dtype == types.float64 else _BITS
+    """The index-th vector of a contiguous array: 64 shorts, or 16 words."""
+    lanes = _SHORTS if array.dtype == types.int16 else _BITS
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start = _address(context, builder, signature, arguments, lanes)
@@ -70,6 +75,22 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return types.void(array, types.int64, lanes), emit
 
 
+@intrinsic
+def copy(_: Any, source: Any, start: Any, target: Any, at: Any, count: Any) -> Any:
+    """target[at:at + count] = source[start:start + count], by memmove."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        origin, destination = (
+            builder.gep(
+                context.make_array(signature.args[i])(context, builder, arguments[i]).data, [arguments[i + 1]]
+            )
+            for i in (0, 2)
+        )
+        cgutils.raw_memmove(builder, destination, origin, arguments[4], source.dtype.bitwidth // 8)
+
+    return types.void(source, types.int64, target, types.int64, types.int64), emit
+
+
 def _call(builder: Any, name: str, result: Any, vector: Any) -> Any:
     function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, [vector.type]), name)
     return builder.call(function, [vector])
@@ -80,7 +101,7 @@ def _reduce(builder: Any, operation: str, bits: Any) -> Any:
 
 
 def _spread(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(_FLOATS.vector(ir.Undefined), number, ir.IntType(32)(0))
+    first = builder.insert_element(_SHORTS.vector(ir.Undefined), number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WORD)(None))
 
 
@@ -106,13 +127,30 @@ def count_bits(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def above(_: Any, floats: Any, threshold: Any) -> Any:
-    """The word whose bit i says whether float i exceeds the threshold."""
+def lowest_bit(_: Any, word: Any) -> Any:
+    return _instruction(types.int64(types.uint64), lambda builder, word: builder.cttz(word, ir.IntType(1)(0)))
 
-    def emit(builder: Any, floats: Any, threshold: Any) -> Any:
-        return builder.bitcast(builder.fcmp_ordered(">", floats, _spread(builder, threshold)), ir.IntType(64))
 
-    return _instruction(types.uint64(_FLOATS, types.float64), emit)
+@intrinsic
+def scaled(_: Any, shorts: Any, factor: Any) -> Any:
+    """Each short times factor / 65536, rounded down."""
+
+    def emit(builder: Any, shorts: Any, factor: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(32), WORD)
+        product = builder.mul(builder.sext(shorts, wide), builder.sext(_spread(builder, factor), wide))
+        return builder.trunc(builder.ashr(product, wide([16] * WORD)), _SHORTS.vector)
+
+    return _instruction(_SHORTS(_SHORTS, types.int16), emit)
+
+
+@intrinsic
+def above(_: Any, shorts: Any, threshold: Any) -> Any:
+    """The word whose bit i says whether short i exceeds the threshold."""
+
+    def emit(builder: Any, shorts: Any, threshold: Any) -> Any:
+        return builder.bitcast(builder.icmp_signed(">", shorts, _spread(builder, threshold)), ir.IntType(64))
+
+    return _instruction(types.uint64(_SHORTS, types.int16), emit)
 
 
 def _define(operation: Any, operands: tuple[Any, ...], emit: Callable[..., Any]) -> None:
@@ -128,5 +166,4 @@ def _define(operation: Any, operands: tuple[Any, ...], emit: Callable[..., Any])
 _define(operator.and_, (_BITS, _BITS), ir.IRBuilder.and_)
 _define(operator.or_, (_BITS, _BITS), ir.IRBuilder.or_)
 _define(operator.invert, (_BITS,), ir.IRBuilder.not_)
-_define(operator.add, (_FLOATS, _FLOATS), ir.IRBuilder.fadd)
-_define(operator.mul, (_FLOATS, types.float64), lambda builder, a, b: builder.fmul(a, _spread(builder, b)))
+_define(operator.add, (_SHORTS, _SHORTS), ir.IRBuilder.add)

@@ -25,7 +25,7 @@ from gpdt.evolution.run import Run, advance, begin, migrate
 from gpdt.threads import thread_map
 from gpdt.trees.tree import Tree
 
-MAX_POPULATION = 1_000_000
+MAX_POPULATION = 100_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,7 +151,9 @@ def _first_state(
     if not isinstance(start, Run):
         raise ValueError(f"start must be a result of evolve, or None, not {start!r}.")
     check_continues(start, settings, seed, generations, "The run to continue")
-    return replace(start, _records=start._records[: start.generation + 1])
+    # The two runs must share nothing that grows.
+    islands = tuple(replace(island, genomes=island.genomes.trimmed()) for island in start._islands)
+    return replace(start, _islands=islands, _records=start._records[: start.generation + 1])
 
 
 def _reason_to_stop(run: Run, generations: int, control: RunControl, deadline: float) -> str:

@@ -42,7 +42,7 @@ def select_by_rank(individuals: Sequence[Individual], k: int, *, tournament_size
 def survive_nsga2(parents: Sequence[Individual], children: Sequence[Individual]) -> list[Individual]:
     """The best of both generations by DEAP's `selNSGA2`.
 
-    One tree stands for each fitness, a child if there is one, or copies of the front would fill the population.
+    One tree stands for each fitness, a child if there is one. Else copies of the front would fill all places.
     """
     everyone, size = [*parents, *children], len(parents)
     distinct = list({tree.fitness.wvalues: tree for tree in everyone}.values())

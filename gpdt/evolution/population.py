@@ -86,11 +86,13 @@ class Population:
 
     def joined(self, other: Population) -> Population:
         """These trees, and then the other's."""
-        genomes, members, size = self.genomes, self.members, int(other.sizes.sum())
-        wanted = Room(len(other), size, size, size)
-        if any(map(int.__gt__, genomes.used.plus(wanted), genomes.capacity)):
-            genomes, members = gather(genomes, members, wanted)
-        members = np.concatenate([members, append(other.genomes, other.members, genomes)])
+        genomes, members, others = self.genomes, self.members, other.members
+        if other.genomes is not genomes:
+            size = int(other.sizes.sum())
+            if not genomes.has_room(wanted := Room(len(other), size, size, size)):
+                genomes, members = gather(genomes, members, wanted)
+            others = append(other.genomes, others, genomes)
+        members = np.concatenate([members, others])
         objects = None if self.objects is None else self.objects + other.individuals()
         fitness = np.concatenate([self.fitness, other.fitness])
         return Population(self.grammar, self.weights, genomes, members, fitness, objects)

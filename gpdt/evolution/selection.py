@@ -23,10 +23,10 @@ def tournaments(
 
 def survivors(child_merit: np.ndarray, child_sizes: np.ndarray, n_parents: int) -> np.ndarray:
     """The children that live on: all of them, less the worst if the best parent needs its place."""
-    everyone = np.arange(len(child_merit))
-    return (
-        everyone if len(everyone) < n_parents else everyone[everyone != fittest(-child_merit, -child_sizes)]
-    )
+    kept = np.arange(len(child_merit) - (len(child_merit) >= n_parents))
+    if len(kept) < len(child_merit):
+        kept[fittest(-child_merit, -child_sizes) :] += 1
+    return kept
 
 
 @lean_kernel

@@ -8,8 +8,9 @@ import numpy as np
 
 from gpdt.compiled import inlined, lean_kernel
 from gpdt.data.dataset import Dataset
+from gpdt.evolution.answers import Columns, answer
 from gpdt.evolution.genomes import GENES, Genomes
-from gpdt.evolution.lanes import WORD, WORDS, above, any_bit, count_bits, load, no_bits, store
+from gpdt.evolution.lanes import WORD, WORDS, aligned, any_bit, count_bits, load, no_bits, store
 
 BLOCK = WORD * WORDS
 WEIGHT_BITS = 52
@@ -18,7 +19,7 @@ WEIGHT_BITS = 52
 class Blocks(NamedTuple):
     """The rows sorted by class. A row's weight is the sum of the values of the planes that hold it."""
 
-    columns: np.ndarray  # (features, words, WORD)
+    columns: Columns
     present: np.ndarray  # (blocks, WORDS): the rows that are not padding
     classes: np.ndarray  # (blocks, classes, WORDS)
     class_ranges: np.ndarray  # (blocks, 2): the first class in the block, and one past the last
@@ -28,10 +29,7 @@ class Blocks(NamedTuple):
     @classmethod
     def of(cls, data: Dataset) -> Blocks:
         order = np.argsort(data.y, kind="stable")
-        y, n_words = data.y[order], -(-len(data) // WORD)
-        columns = _aligned((data.X.shape[1], n_words, WORD), np.float64)
-        for column, padded in zip(data.X.T, columns.reshape(len(columns), -1), strict=True):
-            padded[: len(y)], padded[len(y) :] = column[order], 0
+        y, columns = data.y[order], Columns.of(data.X, order)
         classes = np.stack([_bits(y == label) for label in range(data.n_classes)], axis=1)
         starts = np.arange(0, len(y), BLOCK)
         ranges = np.column_stack([y[starts], y[np.minimum(starts + BLOCK, len(y)) - 1] + 1])
@@ -48,31 +46,26 @@ class Tallies(NamedTuple):
 
 class _Scratch(NamedTuple):
     answers: np.ndarray  # (genes, WORDS): the rows of the block for which each gene's split holds
-    answered: np.ndarray  # the block that a gene's answers are for
+    answered: np.ndarray  # one more than the block that a gene's answers are for
     waiting: np.ndarray  # a stack: the rows that go to the other child of each decision above
     claims: np.ndarray  # (classes, WORDS)
+    factors: np.ndarray
 
 
 def tally(genomes: Genomes, members: np.ndarray, blocks: Blocks, span: range, gains: np.ndarray) -> Tallies:
     """Run trees on a span of blocks. With empty `gains`, only correct rows are tallied, which is faster."""
-    n_genes, by_class = genomes.filled[GENES], (len(members), len(gains))
+    n_genes, by_class = genomes.filled.item(GENES), (len(members), len(gains))
+    vectors = aligned((2 * n_genes + 2, WORDS), np.uint64)  # no path has more decisions than there are genes
     scratch = _Scratch(
-        _aligned((n_genes, WORDS), np.uint64),
-        np.full(n_genes, -1, np.int32),
-        _aligned((int(genomes.sizes[members].max()), WORDS), np.uint64),
+        vectors[:n_genes],
+        np.zeros(n_genes, np.int32),
+        vectors[n_genes:],
         np.zeros((len(gains), WORDS), np.uint64),
+        np.zeros(genomes.shape.terms + 1, np.int16),
     )
     tallies = Tallies(np.zeros(len(members)), np.zeros(by_class), np.zeros(by_class))
     _tally(genomes, members, blocks, span.start, span.stop, gains, scratch, tallies)
     return tallies
-
-
-def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """An empty array that starts on a cache line, so that no vector straddles two."""
-    size = shape[0] * shape[1] * (shape[2] if len(shape) > 2 else 1)
-    memory: np.ndarray = np.empty(size + 8, dtype)
-    start = -memory.__array_interface__["data"][0] % 64 // 8
-    return memory[start : start + size].reshape(shape)
 
 
 def _bits(mask: np.ndarray) -> np.ndarray:
@@ -113,8 +106,9 @@ def _tally(
                 gene = np.uint32(genomes.sequence[np.uint64(place)])
                 if gene >= n_classes:
                     # Stale answers do no harm where no row arrives.
-                    if scratch.answered[gene] != block and any_bit(rows):
-                        _answer(genomes, gene, blocks, block, scratch)
+                    if scratch.answered[gene] <= block and any_bit(rows):
+                        answer(genomes, gene, blocks.columns, block, scratch.factors, scratch.answers)
+                        scratch.answered[gene] = block + 1
                     answers = load(scratch.answers, gene)
                     n_waiting += 1
                     store(scratch.waiting, n_waiting, rows & ~answers)
@@ -127,21 +121,6 @@ def _tally(
                     n_waiting -= 1
             tallies.correct[tree] += _weigh(correct, blocks, block)
             _tally_claims(tree, blocks, block, gains, scratch, tallies)
-
-
-@inlined
-def _answer(genomes: Genomes, gene: int, blocks: Blocks, block: int, scratch: _Scratch) -> None:
-    """Ask a split of every row of the block. Its terms are added in the order that `gp.compile` adds them."""
-    n_words, terms = blocks.columns.shape[1], genomes.shape.terms
-    for word in range(block * WORDS, min((block + 1) * WORDS, n_words)):
-        sums = (
-            load(blocks.columns, genomes.features[gene, 0] * n_words + word) * genomes.coefficients[gene, 0]
-        )
-        for term in range(1, terms):
-            column = load(blocks.columns, genomes.features[gene, term] * n_words + word)
-            sums = sums + column * genomes.coefficients[gene, term]
-        scratch.answers[gene, word % WORDS] = above(sums, -genomes.coefficients[gene, terms])
-    scratch.answered[gene] = block
 
 
 @inlined

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpdt.compiled import inlined, lean_kernel
+from gpdt.evolution.lanes import copy
 from gpdt.evolution.seeds import below, derive, uniform
 
 # Checkpoints store these kinds, so their numbers never change.
@@ -111,9 +112,8 @@ def subtree_end(kinds: np.ndarray, start: int, shape: Shape) -> int:
 @inlined
 def copy_tokens(source: Tokens, start: int, stop: int, target: Tokens, at: int) -> int:
     """Copy a stretch of tokens to `at`, and return where it ends."""
-    for offset in range(stop - start):
-        target.kinds[np.uint64(at + offset)] = source.kinds[np.uint64(start + offset)]
-        target.values[np.uint64(at + offset)] = source.values[np.uint64(start + offset)]
+    copy(source.kinds, start, target.kinds, at, stop - start)
+    copy(source.values, start, target.values, at, stop - start)
     return at + stop - start
 
 

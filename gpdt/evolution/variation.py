@@ -20,8 +20,11 @@ from gpdt.evolution.genomes import (
     write_genes,
     write_tokens,
 )
+from gpdt.evolution.lanes import copy
 from gpdt.evolution.seeds import alias_seed, below, derive, uniform
 from gpdt.evolution.tokens import Shape, Tokens
+
+SPARE = Room(10, 5, 3, 2)  # times a generation's worst case, which lasts about ten usual ones
 
 
 class _Scratch(NamedTuple):
@@ -51,24 +54,27 @@ def random_genomes(shape: Shape, count: int, seed: int) -> Genomes:
 
 
 def breed(
-    source: Genomes, parents: np.ndarray, mated: np.ndarray, subtree_probability: float, seed: int
+    genomes: Genomes, parents: np.ndarray, mated: np.ndarray, subtree_probability: float, seed: int
 ) -> tuple[Genomes, np.ndarray]:
-    """A new store, with a child for each parent: crossed with its neighbour if `mated`, else mutated."""
-    shape, largest = source.shape, int(source.sizes[: source.filled[GENOMES]].max())
+    """A child for each parent: crossed with its neighbour if `mated`, else mutated.
+
+    They join the parents' store. Once that is full, a new one starts with the parents alone.
+    """
+    shape, largest = genomes.shape, int(genomes.sizes[parents].max())
     most_leaves = largest // (2 * shape.terms + 4) + 1
     new_leaves, new_tokens = 2**tk.REGROWN_DEPTH, shape.longest_tree(tk.REGROWN_DEPTH)
-    if any_mated := mated.any():
+    if any_mated := np.count_nonzero(mated):
         new_leaves, new_tokens = max(new_leaves, 2 * most_leaves), max(new_tokens, 2 * largest)
     n = len(parents)
-    genomes, parents = gather(
-        source, parents, Room(n, n * 2 * (most_leaves + new_leaves), n * new_leaves, n * new_tokens)
-    )
+    worst = Room(n, n * 2 * (most_leaves + new_leaves), n * new_leaves, n * new_tokens)
+    if not genomes.has_room(worst):
+        spare = Room(*map(int.__mul__, worst, SPARE))
+        genomes, parents = gather(genomes, parents, spare)
     scratch, children = _Scratch.of_length(largest + new_tokens), np.empty(n, np.int64)
     _mutate_all(genomes, parents, mated, subtree_probability, seed, scratch, children)
     if any_mated:
-        _mate_all(
-            genomes, parents, mated, seed, Tokens.empty(largest), Tokens.empty(largest), scratch, children
-        )
+        first, second = Tokens.empty(largest), Tokens.empty(largest)
+        _mate_all(genomes, parents, mated, seed, first, second, scratch, children)
     return genomes, children
 
 
@@ -197,8 +203,7 @@ def _depth_at(genomes: Genomes, genome: int, place: int, stack: np.ndarray) -> i
 
 @inlined
 def _copy_places(genomes: Genomes, start: int, stop: int, at: int) -> int:
-    for offset in range(stop - start):  # unsigned, or the test for negative indices prevents vectorising
-        genomes.sequence[np.uint64(at + offset)] = genomes.sequence[np.uint64(start + offset)]
+    copy(genomes.sequence, start, genomes.sequence, at, stop - start)
     return at + stop - start
 
 

@@ -1,0 +1,90 @@
+"""Asking a split of 64 rows at once.
+
+Sums of 16-bit integers settle nearly every row. The few that lie too near the line for those are summed in
+float64, as `gp.compile` sums them, so the answers are exact.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpdt.compiled import inlined
+from gpdt.evolution.genomes import Genomes
+from gpdt.evolution.lanes import WORD, WORDS, above, aligned, load, lowest_bit, scaled
+
+FULL = 32767  # stands for the largest feature, and for the sum of a split's weights
+
+
+class Columns(NamedTuple):
+    rough: (
+        np.ndarray
+    )  # (features, words, WORD), in the order of `rows`; the last row also fills the last word
+    unit: float  # the value of FULL
+    exact: np.ndarray  # (features, rows), in the data's own order
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, X: np.ndarray, order: np.ndarray) -> Columns:
+        rows, unit = np.pad(order, (0, -len(order) % WORD), "edge"), float(max(X.max(), -X.min(), 1))
+        rough = aligned((X.shape[1], len(rows) // WORD, WORD), np.int16)
+        for column, target in zip(X.T, rough.reshape(len(rough), -1), strict=True):
+            target[:] = np.rint(column[rows] / unit * FULL)
+        return cls(rough, unit, np.ascontiguousarray(X.T), rows.astype(np.uint64))
+
+
+@inlined
+def _roughen(genomes: Genomes, gene: int, columns: Columns, factors: np.ndarray) -> tuple[np.int16, np.int16]:
+    """Write a split's weights as 16-bit factors. Rough sums above the two bounds may pass, and must."""
+    terms, total = genomes.shape.terms, 0.0
+    for term in range(terms):
+        total += abs(genomes.coefficients[gene, term])
+    if not 1e-250 < total * columns.unit < 1e250:  # float64 itself may round oddly, so leave every row to it
+        for term in range(terms):
+            factors[term] = 0
+        return np.int16(-FULL), np.int16(FULL)
+    per_unit = FULL / total
+    for term in range(terms):
+        factors[term] = np.rint(genomes.coefficients[gene, term] * per_unit)
+    threshold = -genomes.coefficients[gene, terms] * per_unit * (FULL / 65536) / columns.unit
+    threshold = min(max(threshold, -30000.0), 30000.0)
+    # Rounding the features moves a sum by up to 1/4, and each factor by 1/4. Each product falls by up to 1.
+    return np.int16(np.floor(threshold - 1.25 * terms - 0.5)), np.int16(np.floor(threshold + terms / 4 + 0.5))
+
+
+@inlined
+def answer(
+    genomes: Genomes, gene: int, columns: Columns, block: int, factors: np.ndarray, answers: np.ndarray
+) -> None:
+    """Write to answers[gene] the rows of a block for which the split holds. `factors` starts as zeros."""
+    may_pass, must_pass = _roughen(genomes, gene, columns, factors)
+    rough, n_words, terms = columns.rough, columns.rough.shape[1], genomes.shape.terms
+    # The first two terms, which are usually all, stay in registers.
+    first, second = genomes.features[gene, 0] * n_words, genomes.features[gene, min(1, terms - 1)] * n_words
+    first_factor, second_factor = factors[0], factors[1]
+    for word in range(block * WORDS, min((block + 1) * WORDS, n_words)):
+        sums = scaled(load(rough, first + word), first_factor) + scaled(
+            load(rough, second + word), second_factor
+        )
+        for term in range(2, terms):
+            sums = sums + scaled(load(rough, genomes.features[gene, term] * n_words + word), factors[term])
+        passing = above(sums, must_pass)
+        doubtful = above(sums, may_pass) ^ passing
+        while doubtful:
+            bit = lowest_bit(doubtful)
+            passing |= np.uint64(
+                _holds(genomes, gene, columns, columns.rows[word * WORD + bit])
+            ) << np.uint64(bit)
+            doubtful &= doubtful - np.uint64(1)
+        answers[gene, np.uint64(word - block * WORDS)] = passing
+
+
+@inlined
+def _holds(genomes: Genomes, gene: int, columns: Columns, row: int) -> bool:
+    total = 0.0
+    for term in range(genomes.shape.terms):
+        total += (
+            genomes.coefficients[gene, term] * columns.exact[np.uint32(genomes.features[gene, term]), row]
+        )
+    return total + genomes.coefficients[gene, genomes.shape.terms] > 0
