@@ -1,0 +1,98 @@
+"""Time, accuracy and memory on large made-up data, beside scikit-learn's 16-leaf CART.
+
+Usage: python benchmarks/large_data.py [rows] [threads] [width] [memory]      The default is all four parts.
+"""
+
+import resource
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
+
+from gpdt import CompactTreeClassifier, GPDTClassifier
+
+MILLION, TEST_ROWS = 1_000_000, 100_000
+OURS: dict[str, Callable[..., Any]] = {
+    "compact": partial(CompactTreeClassifier, random_state=0),
+    "gp": partial(GPDTClassifier, random_state=0),
+}
+
+
+def clouds(
+    n_rows: int, n_features: int = 20, n_classes: int = 3, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Two skewed normal clouds for each class, in 8 features. The other features are noise."""
+    layout, rng = np.random.default_rng(0), np.random.default_rng(seed + 1)
+    centres, skew = layout.normal(size=(2 * n_classes, 8)), np.eye(8) + 0.3 * layout.normal(size=(8, 8))
+    cloud, X = rng.integers(len(centres), size=n_rows), rng.normal(size=(n_rows, n_features))
+    X[:, :8] = X[:, :8] @ skew + centres[cloud]
+    return X, cloud % n_classes
+
+
+def seconds(function: Callable[..., Any], *arguments: Any) -> float:
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def rows() -> None:
+    (X, y), test = clouds(MILLION), clouds(TEST_ROWS, seed=1)
+    models = {
+        "CART": DecisionTreeClassifier(max_leaf_nodes=16),
+        **{name: new() for name, new in OURS.items()},
+    }
+    for name, model in models.items():
+        tenth, whole = seconds(model.fit, X[: MILLION // 10], y[: MILLION // 10]), seconds(model.fit, X, y)
+        peer = DecisionTreeClassifier(max_leaf_nodes=max(2, model.get_n_leaves())).fit(X[:20_000], y[:20_000])
+        ours, theirs = (min(seconds(each.predict, X) for _ in range(5)) for each in (model, peer))
+        print(
+            f"{name}: fits 100,000 rows in {tenth:.1f} s and 1,000,000 in {whole:.1f} s;"
+            f" {model.get_n_leaves()} leaves, test accuracy {model.score(*test):.2%};"
+            f" predicts {theirs / ours:.2f} times as fast as a CART of that size"
+        )
+
+
+def threads() -> None:
+    X, y = clouds(MILLION)
+    for name, new in OURS.items():
+        one, two = new(n_jobs=1), new(n_jobs=2)
+        speedup = seconds(one.fit, X, y) / seconds(two.fit, X, y)
+        print(f"{name}: n_jobs=2 is {speedup:.2f} times as fast; the same tree: {one.tree_ == two.tree_}")
+
+
+def width() -> None:
+    for name, new in OURS.items():
+        for what, counts in (("n_features", (20, 200, 2000)), ("n_classes", (3, 10, 100))):
+            times = [seconds(new().fit, *clouds(10_000, **{what: count})) for count in counts]
+            print(f"{name}, 10,000 rows, {what} {counts}: {', '.join(f'{each:.1f}' for each in times)} s")
+
+
+def memory() -> None:
+    for name in OURS:
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
+            peaks = fresh_process.submit(peaks_of, name).result()
+        print(f"{name}: peak GiB after each of three fits, the last with twice the generations: {peaks}")
+
+
+def peaks_of(name: str) -> list[float]:
+    (X, y), model, peaks = clouds(MILLION), OURS[name](), []
+    for factor in (1, 2, 1):
+        model.fit(X, y).set_params(generations=factor * model.logbook_[-1]["gen"])
+        peaks.append(round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, 2))
+    return peaks
+
+
+if __name__ == "__main__":
+    for new in OURS.values():  # so that no figure includes compiling
+        new().fit(*clouds(300)).predict(clouds(10)[0])
+    parts = {part.__name__: part for part in (rows, threads, width, memory)}
+    with threadpool_limits(1):
+        for chosen in sys.argv[1:] or parts:
+            parts[chosen]()
