@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from samples import QUICK, odd_table, passengers
+from samples import QUICK, GivenTree, odd_table, passengers
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import gpdt
@@ -227,6 +227,20 @@ def test_the_users_cells_come_back_unchanged_but_never_as_formulas(command):
         header, *rows = csv.reader(file)
     assert [row[1] for row in rows] == kept + ["'" + formula for formula in formulas]
     assert (header[0], rows[0][2], rows[0][-1]) == ("'=a", "'@x", "'=a <= 5")
+
+
+def test_the_conditions_drop_idle_bounds_and_bracket_an_or(command, predict):
+    def make(_):
+        leaves = [gpdt.Tree.leaf(label, 2) for label in (0, 1)]
+        narrower = gpdt.Tree.split([(0, 1.0)], -0.25, *leaves)
+        wider = gpdt.Tree.split([(0, 1.0)], -0.55, narrower, leaves[1])
+        return gpdt.Tree.split([(0, 1.0), (1, 2.0)], -2.85, wider, leaves[1])
+
+    table = pd.DataFrame({"n": [*range(11)] * 2, "kind": ["a"] * 11 + ["b"] * 11})
+    model = gpdt.C45Classifier().fit(table, [0, 1] * 11)
+    model.tree_ = GivenTree(make).fit(table, [0, 1] * 11).tree_
+    gpdt.save(model, "model.json")
+    assert predict("n,kind\n1,a\n")[0]["conditions"][0] == "(kind is b or n <= 8.5); n <= 2.5"
 
 
 def test_a_workbooks_numbers_come_back_as_they_were(command, model):

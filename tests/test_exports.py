@@ -236,6 +236,12 @@ def test_indicators_are_said_in_words(terms, bias, left, right):
     assert re.findall("^if (.*?):", text, re.MULTILINE) == [left, right]
 
 
+def test_a_category_of_another_type_than_in_training_is_refused():
+    model = gpdt.C45Classifier().fit(pd.DataFrame({"rooms": ["1", "2", "3+"] * 3}), [0, 1, 2] * 3)
+    with pytest.raises(ValueError, match="'rooms' holds 1 where the fit saw '1'"):
+        model.predict(pd.DataFrame({"rooms": [1, 2]}))
+
+
 def test_explain_follows_one_row():
     model = stump(FOUR, [0, 0, 0, 1, 0, 1, 1, 1], [(0, 1.0), (1, -2 / 3)], -1 / 6)
     expected = (

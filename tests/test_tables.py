@@ -64,6 +64,8 @@ SAME = {
     "padded title": "Sales,,,\n,,,\n" + CLEAN,
     "export details": "Exported,2024-01-05,by me\nRows,5\n\n" + CLEAN,
     "group names": "where,what,what,outcome\n" + CLEAN,
+    "comments": "# by town, price, rooms, and fate\n# second, third, fourth, fifth\n" + CLEAN,
+    "single quotes": CLEAN.replace("Zürich", "'Zürich'").replace("yes", "'yes'"),
     "Excel's hint": "sep=;\n" + CONTINENTAL,
     "empty rows": CLEAN.replace("no\n", "no\n\n  \n,,,\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -87,6 +89,7 @@ def test_same_as_the_clean_file(read, name):
         (CLEAN + "Total,3749,15,\n", "line 7 .*footer"),
         (CLEAN + "Source: the land registry\n", "line 7 .*footer"),
         (f"{HEADER}\n,EUR,count,\n{BODY}", "line 2 .*units"),
+        (f"{HEADER}\n,-,-,\n{BODY}", "line 2 .*units"),
         (CLEAN.replace("1,no", "1,NO"), "'NO' is read as 'no'"),
         (CLEAN.replace(".5,", ".5 €,").replace("5,2", "5 €,2").replace("75,", "75 €,"), "numbers in '€'"),
     ],
@@ -166,7 +169,26 @@ def test_words_that_are_categories_stay(read):
     assert table["ok"].tolist()[:3] == [True, False, True]
 
 
-@pytest.mark.parametrize("layout", ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
+def test_cells_that_only_look_like_layout_stay(read):
+    table = read('firm,n,sold\n"say ""a"" , b",1,no\n" ",2,no\n\'t Hof,3,no\nO\'Neil,4,no\nTotal,5,yes\n')
+    assert table["firm"].fillna("gap").tolist() == ['say "a" , b', "gap", "'t Hof", "O'Neil", "Total"]
+    assert list(read("1,,3,\n4,,6,\n")) == ["column1", "column2", "column3"]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%Y%m%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%d %b %Y",
+        "%A, %B %d, %Y",
+        "%d%b%Y",
+    ],
+)
 def test_dates_in_any_spelling(read, layout):
     days = pd.to_datetime(["2024-02-03", "2024-01-31"])
     assert read("day,n\n" + "".join(f"{day:{layout}},1\n" for day in days))["day"].tolist() == list(days)
@@ -222,5 +244,6 @@ def test_excel(tmp_path):
 
 def test_parquet(tmp_path):
     stored = EXPECTED.assign(fee=Decimal("1.250"), day=date(2024, 1, 31)).set_index("town")
-    stored.to_parquet(path := tmp_path / "table.parquet")
-    assert_frame_equal(read_table(path), EXPECTED.assign(fee=1.25, day=pd.Timestamp("2024-01-31")))
+    stored.assign(photo=b"\xff").to_parquet(path := tmp_path / "table.parquet")
+    expected = EXPECTED.assign(fee=1.25, day=pd.Timestamp("2024-01-31"), photo="b'\\xff'")
+    assert_frame_equal(read_table(path), expected)

@@ -57,4 +57,6 @@ def read_parquet(content: bytes) -> Table:
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
     frame = frame.set_axis(distinct_names(list(map(str, frame.columns))), axis=1).set_axis(frame.index + 1)
     # Decimals, dates and flags with gaps arrive as objects. As text they are read like any other cells.
-    return Table(frame.astype({name: "str" for name, dtype in frame.dtypes.items() if dtype == "object"}))
+    for name in frame.columns[frame.dtypes == "object"]:
+        frame[name] = frame[name].map(str, na_action="ignore").astype("str")
+    return Table(frame)

@@ -20,7 +20,7 @@ MONTH = rf"(?:{SHORT_MONTHS})[a-z]*\.?"
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 DAY = r"\d\d?(?:st|nd|rd|th)?"
 DAYS = [
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?",
     r"\d\d?[-/]\d\d?[-/](?:\d\d){1,2}",
     r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d",
     rf"{DAY}[-./ ]*(?:of )?{MONTH}[-,/ ]*(?:\d\d){{1,2}}",

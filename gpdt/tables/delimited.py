@@ -23,7 +23,8 @@ def read_delimited(text: str, hints: Hints) -> Table:
     sample = "".join(islice(filter(str.strip, io.StringIO(text[:100_000])), 100))
     dialect = Detector().detect(sample, delimiters=SEPARATORS) if sample else None
     separator = (dialect and dialect.delimiter) or ","
-    table = find_table(_grid(_rows(text, separator)), hints, unit="line")
+    quote = "'" if dialect and dialect.quotechar == "'" and '"' not in text else '"'  # as Weka writes
+    table = find_table(_grid(_rows(text, separator, quote)), hints, unit="line")
     # Semicolons come from the countries that write a decimal comma, so they leave 1.234 in doubt.
     in_doubt = separator == ";" or (separator != "," and re.search(r"\d,\d", sample))
     table.decimal = decimal_mark(table.cells) or (None if in_doubt else ".")
@@ -44,17 +45,19 @@ def _grid(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
     return pd.concat(chunks) if chunks else pd.DataFrame()
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(text: str, separator: str, quote: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold anything, each with the number of its first line."""
     text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint
     if separator == " ":
         text = re.sub(r"[ \t]+$", "", text, flags=re.MULTILINE)
     else:
-        text = re.sub(
-            f'" +(?={re.escape(separator)}|\n)(?<!"" )', '"', text
-        )  # strict reading refuses these spaces
+        # Strict reading refuses spaces after a closing quote.
+        text = re.sub(f'(?<![" {separator}\n])" +(?={re.escape(separator)}|\n)', '"', text)
     lines = (match.group() for match in re.finditer(".*\n?", text))
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1
+    reader, line = (
+        csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True),
+        1,
+    )
     try:
         for row in reader:
             if any(map(str.strip, row)):

@@ -99,7 +99,8 @@ def _first_row(top: Cells) -> int:
     start = next((row for row in rows if not top.is_sparse(row) or top.has_data(row)), 0)
     for row in rows[start + 1 :]:
         fuller = all(top.n_names(row) > top.n_names(above) for above in range(row))
-        if fuller and not top.has_data(row) and top.is_header(row):
+        follows_comments = all(top.text[above, 0].startswith("#") for above in range(row))
+        if (fuller or follows_comments) and not top.has_data(row) and top.is_header(row):
             start = row
     return start
 
