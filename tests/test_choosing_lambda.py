@@ -89,12 +89,16 @@ def test_a_lambda_that_suits_the_trials_is_refused_if_it_breaks_the_final_tree()
     y = np.arange(100) % 2
     data = Dataset(np.c_[y + np.linspace(0, 0.01, 100), (2 * y - 1) * np.linspace(0.3, 1, 100) ** 8], y)
     wide, narrow = stump(0, 0.5), stump(1, 0)
-    for_wide, for_narrow = (
-        validated_lambda(Learner(lambda *_: wide, lambda tree=tree: tree, ONES), data, 0)
-        for tree in (wide, narrow)
-    )
-    assert prune_stability(narrow, data, for_wide).n_leaves == 1
-    assert prune_stability(narrow, data, for_narrow).n_leaves == 2
+    assert [prune_stability(tree, data, 0.3).n_leaves for tree in (wide, narrow)] == [2, 1]
+    chosen = validated_lambda(Learner(lambda *_: wide, lambda: narrow, ONES), data, 0)
+    assert prune_stability(narrow, data, chosen).n_leaves == 2
+
+
+def test_the_chosen_lambda_serves_other_rows_too(load):
+    X, y = load("iris")
+    for seed in range(5):
+        chosen = PrunedTreeClassifier(random_state=seed).fit(X[seed::2], y[seed::2]).prune_lambda_
+        assert PrunedTreeClassifier(prune_lambda=chosen).fit(X, y).score(X, y) > 0.94
 
 
 def test_a_signal_that_only_the_final_search_found_is_kept():

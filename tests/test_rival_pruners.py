@@ -1,10 +1,11 @@
+import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import beta
 
-from gpdt import Dataset, Tree
+from gpdt import Dataset, Tree, evolve, make_toolbox
 from gpdt.pruning import prune_cvp, prune_ebp, prune_mep, prune_pep, prune_rep
 from gpdt.pruning.error_based import upper_errors
 from gpdt.pruning.rivals import _expected_errors, with_majorities
@@ -91,29 +92,9 @@ def test_ebp_raises_a_branch_on_paper():
 
 
 def random_case(seed):
-    """An oblique tree with dead branches and arbitrary labels, and two sets of noisy rows."""
-    rng = np.random.default_rng(seed)
-
-    def grow(depth):
-        if depth == 0 or rng.random() < 0.1:
-            return Tree.leaf(rng.integers(3), 3)
-        weights = rng.normal(size=2)
-        return Tree.split(
-            list(enumerate(weights)), -weights @ rng.random(2), grow(depth - 1), grow(depth - 1)
-        )
-
-    X = rng.random((160, 2))
-    rows = Dataset(
-        X, (X @ [1.5, 1.5] + rng.normal(0, 0.3, 160)).clip(0, 2).astype(int), rng.integers(1, 3, 160), 3
-    )
-    return grow(4), rows.take(np.arange(100)), rows.take(np.arange(100, 160))
-
-
-def all_prunings(tree, node=0):
-    if tree.is_leaf[node]:
-        return [[node]]
-    rights = all_prunings(tree, tree.right[node])
-    return [[node], *(left + right for left in all_prunings(tree, tree.left[node]) for right in rights)]
+    """An oblique tree with dead branches, and two sets of noisy rows."""
+    tree, rows = naive.random_case(seed, depth=4, n_rows=160)
+    return tree, rows.take(np.arange(100)), rows.take(np.arange(100, 160))
 
 
 @given(seeds)
@@ -121,7 +102,7 @@ def test_rep_matches_enumeration(seed):
     tree, data, held_out = random_case(seed)
     tree = with_majorities(tree, data)
     correct = tree.count(held_out)[np.arange(tree.n_nodes), tree.labels]
-    best = max(all_prunings(tree), key=lambda leaves: (correct[leaves].sum(), -len(leaves)))
+    best = max(naive.prunings(tree), key=lambda leaves: (correct[leaves].sum(), -len(leaves)))
     assert prune_rep(tree, data, held_out) == tree.collapsed(best)
 
 
@@ -130,7 +111,7 @@ def naive_ebp(tree, node, data):
         counts = tree.count(data)[tree.is_leaf]
         return upper_errors(counts.sum(axis=1), counts.sum(axis=1) - counts.max(axis=1)).sum()
 
-    leaf = Tree.leaf(0, 3)
+    leaf = Tree.leaf(0, data.n_classes)
     if tree.is_leaf[node]:
         return leaf
     goes_right = tree.scores(node, data.X, np.arange(len(data))) > 0
@@ -146,9 +127,9 @@ def naive_ebp(tree, node, data):
 @given(seeds)
 def test_ebp_matches_its_recursive_definition(seed):
     tree, data, _ = random_case(seed)
-    pruned, naive = prune_ebp(tree, data), naive_ebp(with_majorities(tree, data), 0, data)
-    assert np.array_equal(pruned.bias, naive.bias)
-    assert np.array_equal(pruned.counts, naive.count(data))
+    pruned, twin = prune_ebp(tree, data), naive_ebp(with_majorities(tree, data), 0, data)
+    assert np.array_equal(pruned.bias, twin.bias)
+    assert np.array_equal(pruned.counts, twin.count(data))
 
 
 @given(seeds)
@@ -159,3 +140,15 @@ def test_every_pruner_takes_an_oblique_tree_with_dead_branches(seed):
         assert result.n_leaves <= len(set(tree.apply(data.X)))
         assert np.array_equal(result.counts, result.count(data))
         assert np.array_equal(result.labels, result.counts.argmax(axis=1))
+
+
+@pytest.mark.parametrize("prune", [prune_rep, prune_mep, prune_cvp, prune_pep, prune_ebp])
+def test_every_pruner_serves_as_the_hook(load, prune):
+    X, y = load("pima")
+    toolbox = make_toolbox(X[:500], y[:500])
+    held_out = Dataset(toolbox.encode(X[500:]), np.searchsorted(toolbox.classes, y[500:]))
+    extra = {} if prune in (prune_pep, prune_ebp) else {"pruning_data": held_out}
+    toolbox.register("post_evolution", prune, **extra)
+    result = evolve(toolbox, population_size=200, generations=20, random_state=0)
+    assert 1 < result.tree.n_leaves < toolbox.to_tree(result.best).n_leaves
+    assert result.tree.accuracy(held_out) > 0.7

@@ -35,7 +35,7 @@ class _Trial(NamedTuple):
 
 
 def validated_lambda(learner: Learner, data: Dataset, seed: int) -> float:
-    """The largest λ within a standard error of the best, or one leaf's if the trees do no better than chance.
+    """The λ of the most pruning within a standard error of the best, or of one leaf if no trial beats chance.
 
     One small split is a noisy judge, so each half of the rows judges a tree from the other.
     """
@@ -53,7 +53,8 @@ def validated_lambda(learner: Learner, data: Dataset, seed: int) -> float:
     if is_allowed[-1] and not _beats_chance(trials):
         return ONE_LEAF_LAMBDA
     is_allowed[1:] &= [tree.n_leaves > 1 for tree in prunings[1:]]
-    return CANDIDATES[_last_near_best(trials, np.flatnonzero(is_allowed))]
+    chosen = prunings[_last_near_best(trials, np.flatnonzero(is_allowed))]
+    return CANDIDATES[prunings.index(chosen)]  # the least that gives this tree is the safest for other trees
 
 
 def _try(tree: Tree, seen: Dataset, held_out: Part) -> _Trial:
