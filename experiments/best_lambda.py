@@ -1,6 +1,6 @@
 """The stability paper's Figure 1: the best λ of each set against the distance between its classes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,14 @@ class Line(NamedTuple):
     intercept: float
 
     def __str__(self) -> str:
-        return f"exp({self.slope:.2f} x {self.intercept:+.2f})"
+        return f"exp({self.slope:.2f} x {'-' if self.intercept < 0 else '+'} {abs(self.intercept):.2f})"
+
+    def at(self, x: Any) -> Any:
+        return np.exp(self.slope * x + self.intercept)
 
 
 PAPERS_LINE = Line(2.64, -7.46)
+METRICS = ["chebyshev", "euclidean"]  # two readings of the distance between classes; gpdt's is the first
 
 
 def best_lambdas(summary: pd.DataFrame, sets: list[DataSet]) -> pd.DataFrame:
@@ -32,30 +36,25 @@ def best_lambdas(summary: pd.DataFrame, sets: list[DataSet]) -> pd.DataFrame:
     """
     errors = summary.pivot(index="set", columns="method", values="mean").rename(columns=LAMBDAS)
     errors = errors.loc[[data.name for data in sets]].sort_index(axis=1).round(9)
-    distances = [gpdt.pruning.class_distance(gpdt.make_toolbox(data.X, data.y).data) for data in sets]
-    points = pd.DataFrame(
-        {"distance": distances, "lambda": errors.idxmin(axis=1), "error": errors.min(axis=1)}
-    )
-    return points.reset_index()
+    encoded = [gpdt.make_toolbox(data.X, data.y).data for data in sets]
+    x = {metric: [gpdt.pruning.class_distance(rows, metric=metric) for rows in encoded] for metric in METRICS}
+    return pd.DataFrame({"lambda": errors.idxmin(axis=1), "error": errors.min(axis=1), **x}).reset_index()
 
 
-def our_line(points: pd.DataFrame) -> tuple[Line, float] | None:
+def our_line(points: pd.DataFrame, metric: str) -> tuple[Line, float] | None:
     """The least-squares line and its correlation, if there are three different distances."""
-    if points["distance"].nunique() < 3:
+    if points[metric].nunique() < 3:
         return None
-    fit = stats.linregress(points["distance"], np.log(points["lambda"]))
+    fit = stats.linregress(points[metric], np.log(points["lambda"]))
     return Line(fit.slope, fit.intercept), fit.rvalue
 
 
 def lambda_tables(points: pd.DataFrame) -> Tables:
     caption = f"The lambda of least test error (in %). The paper's line is {PAPERS_LINE}."
-    if fit := our_line(points):
-        caption += f" Ours is {fit[0]}, with r = {fit[1]:.2f}."
-    on_line = np.exp(PAPERS_LINE.slope * points["distance"] + PAPERS_LINE.intercept)
-    columns = {
-        "distance": digits(points["distance"]),
-        "best lambda": digits(points["lambda"], ".2g"),
-        "paper's line": digits(on_line, ".2g"),
-        "error": digits(points["error"]),
-    }
-    return {caption: points[["set"]].assign(**columns)}
+    table = points[["set"]].assign(best=digits(points["lambda"], ".2g"), error=digits(points["error"]))
+    for metric in METRICS:
+        if fit := our_line(points, metric):
+            caption += f" On the {metric} distance ours is {fit[0]}, with r = {fit[1]:.2f}."
+        table[f"{metric} x"] = digits(points[metric])
+        table[f"paper's line at {metric} x"] = digits(PAPERS_LINE.at(points[metric]), ".3g")
+    return {caption: table}

@@ -20,7 +20,7 @@ class DataSet(NamedTuple):
 
 def load(name: str, target: str | None = None, drop: tuple[str, ...] = ()) -> DataSet:
     """A bundled set, or a file with its labels in `target` (else the last column) and without `drop`."""
-    if name in BUNDLED:
+    if (name := name.lower() if name.lower() in BUNDLED else name) in BUNDLED:
         table = pd.read_csv(BUNDLED[name])
         return DataSet(name, table.drop(columns="class"), table["class"].to_numpy())
     if not Path(name).is_file():

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.best_lambda import PAPERS_LINE, our_line
+from experiments.best_lambda import METRICS, PAPERS_LINE, our_line
+from experiments.methods import LAMBDAS
 
 OURS, PAPER = "#0072B2", "#D55E00"
 PANELS_IN_A_ROW = 3
@@ -35,16 +36,19 @@ def plot_comparison(summary: pd.DataFrame, measure: str) -> Figure:
 
 
 def plot_best_lambdas(points: pd.DataFrame) -> Figure:
-    figure = Figure((6.5, 4.5), layout="constrained")
-    axes = figure.add_subplot(yscale="log", xlabel="x, the distance between classes", ylabel="best λ")
-    axes.scatter(points["distance"], points["lambda"], color=OURS)
-    for name, *point in points[["set", "distance", "lambda"]].to_numpy():
-        axes.annotate(name, point, (0, 6), textcoords="offset points", ha="center", parse_math=False)
-    lines = [(PAPERS_LINE, f"paper: {PAPERS_LINE}", PAPER)]
-    if fit := our_line(points):
-        lines.append((fit[0], f"ours: {fit[0]}", OURS))
-    x = np.array([0, 1.1 * points["distance"].max()])
-    for line, label, color in lines:
-        axes.plot(x, np.exp(line.slope * x + line.intercept), color=color, label=label, alpha=0.7)
-    axes.legend(frameon=False)
+    """A panel for each reading of the distance between classes."""
+    figure = Figure((10, 4.5), layout="constrained")
+    for axes, metric in zip(figure.subplots(ncols=len(METRICS)), METRICS, strict=True):
+        axes.set(
+            yscale="log", xlabel=f"x, the {metric.title()} distance between class means", ylabel="best λ"
+        )
+        axes.set_ylim(min(LAMBDAS.values()) / 2, max(LAMBDAS.values()) * 2)
+        axes.scatter(points[metric], points["lambda"], color=OURS)
+        for name, *point in points[["set", metric, "lambda"]].to_numpy():
+            axes.annotate(name, point, (0, 6), textcoords="offset points", ha="center", parse_math=False)
+        x = np.array([0, 1.1 * points[metric].max()])
+        axes.plot(x, PAPERS_LINE.at(x), color=PAPER, label=f"paper: {PAPERS_LINE}")
+        if fit := our_line(points, metric):
+            axes.plot(x, fit[0].at(x), color=OURS, alpha=0.5, label=f"ours: {fit[0]}")
+        axes.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     return figure

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB
@@ -39,9 +39,9 @@ def margin_phases(fold: Fold) -> dict[str, Score]:
     (_, X, y), split = fold.data, fold.split
     toolbox = gpdt.make_toolbox(X.iloc[split.train], y[split.train])
     toolbox.register("post_evolution", gpdt.operators.simplify)
-    phase1 = gpdt.evolve(toolbox, generations=100, random_state=split.seed)
+    phase1 = _uninterrupted(gpdt.evolve(toolbox, generations=100, random_state=split.seed))
     phase2 = gpdt.margin.maximize_margins(phase1.tree, toolbox.data, random_state=split.seed)
-    longer = gpdt.evolve(toolbox, generations=110, start=phase1, random_state=split.seed)
+    longer = _uninterrupted(gpdt.evolve(toolbox, generations=110, start=phase1, random_state=split.seed))
     X_test = toolbox.encode(X.iloc[split.test])
     return {
         name: Score(_accuracy(toolbox.classes[tree.predict(X_test)], fold), tree.n_leaves)
@@ -68,7 +68,14 @@ def fit_estimator(fold: Fold, name: str, estimator: Any, encode: bool = False) -
         key for key, value in model.get_params().items() if key.endswith("random_state") and value is None
     ]
     model.set_params(**dict.fromkeys(unseeded, split.seed)).fit(X_train, y[split.train])
-    return {name: Score(_accuracy(model.predict(X_test), fold), _leaves(model))}
+    return {name: Score(_accuracy(_uninterrupted(model).predict(X_test), fold), _leaves(model))}
+
+
+def _uninterrupted(result: Any) -> Any:
+    """An evolution that Ctrl-C stops returns its best tree so far, which is no finished fold."""
+    if "interrupt" in (getattr(result, "stopped_by", None), getattr(result, "stopped_by_", None)):
+        raise KeyboardInterrupt
+    return result
 
 
 def _accuracy(predicted: np.ndarray, fold: Fold) -> float:
@@ -91,6 +98,7 @@ def _learners(estimators: dict[str, Any], encode: bool = False) -> dict[str, Lea
 
 OURS = {
     "gp": gpdt.GPDTClassifier(),
+    "compact": gpdt.CompactTreeClassifier(),
     "c45": gpdt.C45Classifier(),
     "r-tree-default": gpdt.PrunedTreeClassifier(),
     "full": gpdt.PrunedTreeClassifier(pruning=None),
@@ -118,7 +126,7 @@ SWEEP = _learners({name: gpdt.PrunedTreeClassifier(prune_lambda=value) for name,
 
 
 def users_methods(configures: list[str], estimators: list[str]) -> dict[str, Learner]:
-    """Learners from import paths: of `configure` functions, and of estimators or what makes one when called."""
+    """Learners from the import paths of `configure` functions, and of estimators or what makes one."""
     configured = {path: gpdt.GPDTClassifier(configure=_imported(path)) for path in configures}
     for path, estimator in configured.items():
         if not callable(estimator.configure):
@@ -129,9 +137,12 @@ def users_methods(configures: list[str], estimators: list[str]) -> dict[str, Lea
 def _estimator(path: str) -> Any:
     found = _imported(path)
     try:
-        return clone(found() if callable(found) else found)
+        estimator = clone(found() if callable(found) else found)
     except TypeError as error:
         raise ValueError(f"{path} is not an estimator, and calling it makes none: {error}") from None
+    if is_regressor(estimator) or not hasattr(estimator, "predict"):
+        raise ValueError(f"{path} is not a classifier")
+    return estimator
 
 
 def _imported(path: str) -> Any:

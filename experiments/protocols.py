@@ -1,4 +1,4 @@
-"""How rows are split into training and test rows, and the presets that put sets, methods and splits together."""
+"""How rows are split for training and testing, and the presets that join sets, methods and splits."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -65,12 +65,11 @@ MARGIN_SETS = ["wbc", "bupa", "pima", "iris", "vehicle"]
 STABILITY_SETS = ["iris", "glass", "cleveland", "switzerland", "pima", "australian"]
 PHASES = ["gp-phase1", "gp-mm", "gp-st"]
 BASELINES = ("c45", "svm", "bayes")
+ALL_KINDS = ["gp", *PHASES, "compact", "cart", *BASELINES, "forest"]
 PRUNINGS = ["r-tree", "r-tree-default", "full", "rep", "mep", "cvp", "pep", "ebp"]
 
 PRESETS = {
-    "quick": Preset(
-        "margin", "accuracy", fresh_folds, 1, MARGIN_SETS, ["gp", *PHASES, "cart", *BASELINES, "forest"]
-    ),
+    "quick": Preset("margin", "accuracy", fresh_folds, 1, MARGIN_SETS, ALL_KINDS),
     "margin": Preset("margin", "accuracy", same_folds, 50, MARGIN_SETS, [*PHASES, *BASELINES], BASELINES),
     "stability": Preset("stability", "error", holdouts, 25, STABILITY_SETS, PRUNINGS),
     "lambda": Preset("stability", "error", holdouts, 25, list(BUNDLED), []),

@@ -9,41 +9,44 @@ examples:
 """
 
 import argparse
+import sqlite3
 import sys
+import warnings
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
-# In place of this script's own folder: the one that holds `experiments`, and the user's for their modules.
-sys.path[:1] = [str(Path(__file__).resolve().parent.parent), str(Path.cwd())]
+# Imports look in the user's folder and the checkout, and not among this script's neighbours.
+sys.path.pop(0)
+sys.path.insert(0, str(Path.cwd()))
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from experiments import datasets, runner
 from experiments.methods import METHODS, SWEEP, users_methods
 from experiments.protocols import PRESETS
+from experiments.provenance import versions
 from experiments.reports import write_reports
+from experiments.workers import on_cluster
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    add, several = parser.add_argument, {"nargs": "+", "action": "extend", "default": []}
+    add = parser.add_argument
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     add("--preset", choices=PRESETS, default="quick", help="the splits, and the defaults of the flags below")
     add("--sets", **several, metavar="SET", help=f"your own files, or any of {', '.join(datasets.BUNDLED)}")
     add("--target", metavar="COLUMN", help="where your files have the labels (default: the last column)")
     add("--drop", **several, metavar="COLUMN", help="columns of your files to leave out, such as ids")
-    add("--methods", **several, choices=METHODS, metavar="METHOD", help="any of %(choices)s")
+    add("--methods", **several, type=str.lower, choices=METHODS, metavar="METHOD", help="any of %(choices)s")
     add("--configure", **several, metavar="MODULE:NAME", help="also run GPDTClassifier with this function")
     add("--estimator", **several, metavar="MODULE:NAME", help="also run this scikit-learn classifier")
     add("--runs", type=int, help="repeats of the 10 folds, or of the 70/30 split")
     add("--seed", type=int, default=0, help="of the splits and the learners (default: 0)")
     add("--jobs", type=int, default=-1, help="processes (default: -1, one for each core)")
     add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
-    add(
-        "--output",
-        type=Path,
-        metavar="FOLDER",
-        help="for the reports and stored folds (default: results/PRESET)",
-    )
+    add("--output", type=Path, metavar="FOLDER", help="for reports and folds (default: results/PRESET)")
     return parser
 
 
@@ -64,23 +67,27 @@ def main() -> None:
             jobs = runner.plan(preset, sets, methods, runs, arguments.seed)
             folder.mkdir(parents=True, exist_ok=True)
             if arguments.scheduler:
-                stack.enter_context(runner.on_cluster(arguments.scheduler))
+                stack.enter_context(on_cluster(arguments.scheduler))
         except (OSError, ValueError) as error:
             parser.exit(2, f"{parser.prog}: error: {error}\n")
-        folds = runner.run(jobs, folder / "folds.sqlite", arguments.jobs)
+        try:
+            folds = runner.run(jobs, store := folder / "folds.sqlite", arguments.jobs)
+        except sqlite3.DatabaseError as error:
+            parser.exit(2, f"{parser.prog}: error: {store}: {error}; choose another --output, or delete it\n")
     settings = {
         "command": sys.argv[1:],
         "sets": names,
         "methods": list(methods),
         "runs": runs,
         "seed": arguments.seed,
-        "versions": runner.versions(),
+        "versions": versions(),
     }
     print(write_reports(folder, folds, preset, sets, settings))
     print(f"The tables, every fold's score and a plot are in {folder}")
 
 
 if __name__ == "__main__":
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         main()
     except KeyboardInterrupt:

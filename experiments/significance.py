@@ -35,7 +35,7 @@ def summarise(folds: pd.DataFrame, measure: str, methods: list[str]) -> pd.DataF
             set=name,
             mean=splits.mean(),
             se=splits.sem(),
-            best=(runs.max() if measure == "accuracy" else runs.min()).where(runs.count() > 1),
+            best=runs.max().where(runs.count() > 1) if measure == "accuracy" else math.nan,
             leaves=rows.groupby("method")["leaves"].mean(),
             difference=differences.mean(),
             p=p,
@@ -61,7 +61,7 @@ def mean_ranks(means: pd.DataFrame, measure: str) -> pd.Series:
 
 
 def friedman_test(means: pd.DataFrame) -> float:
-    """The p that methods which are all alike would have ranks so unequal. It needs three methods and two sets."""
+    """The p that equal methods would have ranks so unequal. It needs three methods and two sets."""
     means = means.round(9)
     if len(means) < 2 or len(means.columns) < 3 or (means.nunique(axis=1) == 1).all():
         return math.nan

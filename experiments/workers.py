@@ -1,0 +1,77 @@
+"""Calling functions through joblib, on this machine or on a Dask cluster."""
+
+import pickle
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import cloudpickle
+import joblib
+
+from experiments.provenance import LIBRARIES, loose_modules, versions
+
+Answer = TypeVar("Answer")
+
+
+def in_parallel(tasks: Iterable[Callable[[], Answer]], n_jobs: int) -> Iterator[Answer]:
+    """The answers as they come. Each task travels as bytes that hold its rows and its code.
+
+    So a worker needs nothing but gpdt, and holds nothing that is lost if it dies.
+    """
+    _ship_loose_code()
+    parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="4*n_jobs")
+    return parallel(joblib.delayed(_call)(cloudpickle.dumps(task)) for task in tasks)
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    """Send joblib's work to a Dask scheduler."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("--scheduler needs Dask; in the checkout, run: pip install '.[dask]'") from None
+    _ship_loose_code()
+    with Client(address) as client:
+        ours = versions()
+        for worker, theirs in client.run(versions, on_error="return").items():
+            if isinstance(theirs, Exception):
+                raise ValueError(f"the worker at {worker} cannot run gpdt: {theirs}")
+            if unlike := [f"{name} {theirs[name]}" for name in LIBRARIES if theirs[name] != ours[name]]:
+                raise ValueError(f"the worker at {worker} has {', '.join(unlike)}, unlike this machine")
+        with joblib.parallel_config("dask", client=client, wait_for_workers_timeout=600):
+            yield
+
+
+def _ship_loose_code() -> None:
+    for module in loose_modules():
+        cloudpickle.register_pickle_by_value(module)
+
+
+def _call(packed: bytes) -> Any:
+    # Unless it is sequential, a forest hands its trees back to the cluster.
+    with joblib.parallel_config("sequential"), _heeding_ctrl_c():
+        return pickle.loads(packed)()
+
+
+@contextmanager
+def _heeding_ctrl_c() -> Iterator[None]:
+    """A fit may swallow Ctrl-C and return the model so far, whose score must not pass for a finished one."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    presses = []
+
+    def note(*press: Any) -> None:
+        presses.append(press)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if presses:
+            raise KeyboardInterrupt
