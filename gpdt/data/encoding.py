@@ -80,7 +80,7 @@ class Encoder:
         if table.shape[1] != len(self.columns):
             raise ValueError(f"X has {table.shape[1]} columns, but the fit saw {len(self.columns)}.")
         if self._is_encoded(table):
-            return np.asarray(table)
+            return np.asarray(table, np.float64 if wanted is None else None)
         places: list[list[int]] = [[] for _ in self.columns]
         for place in range(len(self.features)) if wanted is None else wanted:
             places[self.features[place].column].append(place)
@@ -105,7 +105,14 @@ class Encoder:
         """Whether the table is its own encoding, which saves copying a large one."""
         is_plain = all(column.median is not None and not column.has_gaps for column in self.columns)
         dtypes = set(table.dtypes) if isinstance(table, pd.DataFrame) else {table.dtype}
-        return is_plain and dtypes == {np.dtype(np.float64)} and bool(np.isfinite(np.asarray(table)).all())
+        if not is_plain or dtypes not in (
+            {np.dtype(np.float64)},
+            {np.dtype(np.float32)},
+            {np.dtype(np.int64)},
+        ):
+            return False
+        with np.errstate(all="ignore"):  # the norm is the quickest pass that any NaN or infinity spoils
+            return np.dtype(np.int64) in dtypes or bool(np.isfinite(np.linalg.norm(table)))
 
 
 def _column(table: Table, index: int) -> pd.Series:

@@ -51,7 +51,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The class of each row."""
         leaves = self.apply(X)
-        return self.classes_[self.tree_.labels][leaves]
+        return self.classes_[self.tree_.labels].take(leaves)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, in the order of `classes_`."""

@@ -63,7 +63,11 @@ class EvolvedClassifier(TreeClassifier):
     def _finish(self, toolbox: Toolbox, run: Run, stopped_by: str, training: Training) -> Tree:
         """Run the hook, and keep the record of the search."""
         self._result: Result = finish(toolbox, run, stopped_by)
-        self.logbook_, self.steps_, self.stopped_by_ = run.logbook, self._result.steps, stopped_by
+        self.logbook_, self.steps_, self.stopped_by_ = (
+            run.logbook,
+            self._result.steps,
+            self._result.stopped_by,
+        )
         self.front_ = [
             {
                 "fitness": list(individual.fitness.values),

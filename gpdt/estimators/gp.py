@@ -15,7 +15,7 @@ from gpdt.data.training import Training
 from gpdt.estimators.evolved import EvolvedClassifier
 from gpdt.evolution.control import RunControl, checked_control
 from gpdt.evolution.hook import emphasised
-from gpdt.evolution.loop import finish, is_interrupt, search
+from gpdt.evolution.loop import hooked, is_interrupt, search
 from gpdt.evolution.run import Run
 from gpdt.evolution.seeds import derive
 from gpdt.evolution.toolbox import Toolbox, build_toolbox
@@ -141,7 +141,7 @@ class GPDTClassifier(EvolvedClassifier):
         seed = self._run_seed(seed)
         deadline = time.monotonic() + (math.inf if self.max_time is None else self.max_time)
         toolbox = self._toolbox(training, training.data.sample(self.max_samples, np.random.default_rng(seed)))
-        # The search comes before the choice of λ, so that there is a tree to keep whenever the fit is stopped.
+        # The search comes before the choice of λ, so that a fit that is stopped has a tree to keep.
         run, stopped_by = self._search(toolbox, self.population_size, self.generations, seed)
         try:
             toolbox.prune_lambda = self._choose_lambda(training, toolbox, run, stopped_by, deadline)
@@ -176,10 +176,10 @@ class GPDTClassifier(EvolvedClassifier):
             )
             if reason != "generations":
                 raise _Stopped(reason)
-            return finish(trial, state, reason).tree
+            return hooked(trial, state, trial.data)
 
         factors = class_factors(training) * toolbox.class_emphasis
-        learner = Learner(learn, lambda: finish(toolbox, run, stopped_by).tree, factors)
+        learner = Learner(learn, lambda: hooked(toolbox, run, toolbox.data), factors)
         return choose_lambda(self.prune_lambda, learner, emphasised(toolbox.data, toolbox), run._seed)
 
 

@@ -1,5 +1,7 @@
 """The stock `post_evolution`: simplify, widen the margins, prune by R(λ)."""
 
+from typing import Any
+
 from deap import base
 
 from gpdt.data.dataset import Dataset
@@ -20,31 +22,40 @@ def post_evolution(
     keep_accuracy: bool,
 ) -> Tree:
     """λ is `toolbox.prune_lambda` at the time of the call. Each step is noted in `toolbox.steps`."""
+    request = tree, data, margin_iterations, margin_sigma, keep_accuracy, next_seed("post_evolution")
     data = emphasised(data, toolbox)
-
-    def noted(step: str, tree: Tree) -> Tree:
-        measures = {
-            "accuracy": tree.accuracy(data),
-            "margin": tree_margin(tree, data),
-            "leaves": tree.n_leaves,
-        }
-        toolbox.steps.append({"step": step, **measures})
-        return tree
-
-    tree = noted("simplified", simplify(noted("evolved", tree), data))
-    if margin_iterations:
-        widened = maximize_margins(
-            tree,
-            data,
-            iterations=margin_iterations,
-            sigma=margin_sigma,
-            keep_accuracy=keep_accuracy,
-            random_state=next_seed("post_evolution"),
-        )
-        tree = noted("widened", simplify(widened, data))  # a line that moves can leave a branch dead
+    if toolbox._last_unpruned[0] != request:  # choosing λ has often done this much already
+        toolbox._last_unpruned = request, *_unpruned(tree, data, *request[2:])
+    _, tree, steps = toolbox._last_unpruned
+    toolbox.steps += steps
     if toolbox.prune_lambda is not None:
-        tree = noted("pruned", prune_stability(tree, data, toolbox.prune_lambda))
+        tree = prune_stability(tree, data, toolbox.prune_lambda)
+        toolbox.steps.append(_measured("pruned", tree, data))
     return tree
+
+
+def _unpruned(
+    tree: Tree, data: Dataset, iterations: int, sigma: float, keep_accuracy: bool, seed: int
+) -> tuple[Tree, list[dict[str, Any]]]:
+    steps = [_measured("evolved", tree, data)]
+    tree = simplify(tree, data)
+    steps.append(_measured("simplified", tree, data))
+    if iterations:
+        tree = maximize_margins(
+            tree, data, iterations=iterations, sigma=sigma, keep_accuracy=keep_accuracy, random_state=seed
+        )
+        tree = simplify(tree, data)  # a line that moves can leave a branch dead
+        steps.append(_measured("widened", tree, data))
+    return tree, steps
+
+
+def _measured(step: str, tree: Tree, data: Dataset) -> dict[str, Any]:
+    return {
+        "step": step,
+        "accuracy": tree.accuracy(data),
+        "margin": tree_margin(tree, data),
+        "leaves": tree.n_leaves,
+    }
 
 
 def emphasised(data: Dataset, toolbox: base.Toolbox) -> Dataset:

@@ -12,10 +12,12 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from deap import base
 from joblib import Parallel, delayed
 
 from gpdt.checks import check_integer, check_number, draw_seed
+from gpdt.data.dataset import Dataset
 from gpdt.evolution import seeds
 from gpdt.evolution.checkpoint import check_continues, load_checkpoint, save_checkpoint, settings_of
 from gpdt.evolution.control import RunControl, checked_control
@@ -26,6 +28,7 @@ from gpdt.threads import thread_map
 from gpdt.trees.tree import Tree
 
 MAX_POPULATION = 100_000
+HURRIED_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,20 +114,30 @@ def search(
 
 
 def finish(toolbox: base.Toolbox, run: Run, stopped_by: str) -> Result:
-    """Put the run's best tree through the hook."""
-    champion, data = run._champion, toolbox.data
-    evolved = genome_to_tree(champion.genomes, champion.members[0]).recounted(data)
+    """Put the run's best tree through the hook. After Ctrl-C the hook gets few enough rows to be quick."""
+    if stopped_by != "interrupt":
+        try:
+            tree = hooked(toolbox, run, toolbox.data)
+        except (KeyboardInterrupt, SystemError) as error:
+            if not is_interrupt(error):
+                raise
+            stopped_by = "interrupt"
+    if stopped_by == "interrupt":
+        tree = hooked(toolbox, run, toolbox.data.sample(HURRIED_ROWS, np.random.default_rng(run._seed)))
+        message = f"Interrupted after generation {run.generation}; keeping the best tree so far."
+        warnings.warn(message, stacklevel=3)
+    state = {field.name: getattr(run, field.name) for field in fields(Run)}
+    return Result(**state, tree=tree, steps=toolbox.steps, stopped_by=stopped_by)
+
+
+def hooked(toolbox: base.Toolbox, run: Run, data: Dataset) -> Tree:
+    evolved = genome_to_tree(run._champion.genomes, run._champion.members[0]).recounted(data)
     toolbox.steps = []
     with seeds.for_aliases(seeds.derive(run._seed, -1)):
         tree = toolbox.post_evolution(evolved, data)
     if not isinstance(tree, Tree):
         raise TypeError(f"toolbox.post_evolution must return a gpdt.Tree, not {type(tree).__name__}.")
-    if stopped_by == "interrupt":
-        warnings.warn(
-            f"Interrupted after generation {run.generation}; keeping the best tree so far.", stacklevel=3
-        )
-    state = {field.name: getattr(run, field.name) for field in fields(Run)}
-    return Result(**state, tree=tree, steps=toolbox.steps, stopped_by=stopped_by)
+    return tree
 
 
 def is_interrupt(error: BaseException | None) -> bool:

@@ -35,6 +35,7 @@ class Toolbox(base.Toolbox):
         self.crossover_probability = 0.0
         self.prune_lambda: float | None = None
         self.steps: list[dict[str, Any]] = []
+        self._last_unpruned: tuple[Any, ...] = (None,)
 
     def encode(self, X: Any) -> np.ndarray:
         """Other rows in the units of `data`, as this toolbox's trees read them."""

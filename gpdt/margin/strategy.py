@@ -10,6 +10,7 @@ from gpdt.checks import check_integer, check_number, draw_seed
 from gpdt.compiled import inlined, lean_kernel
 from gpdt.data.dataset import Dataset
 from gpdt.margin.discriminants import Rows, visit
+from gpdt.margin.guard import Stakes, standing
 from gpdt.margin.objective import Scratch, score_rows, split_margin
 from gpdt.trees.tree import Tree
 
@@ -40,9 +41,11 @@ def maximize_margins(
         line *= 2.0 ** -round(math.log2(math.hypot(*split.weights)))
         scratch, per_call = Scratch.of(rows), max(1, ROWS_PER_CALL // max(len(rows.weights), 1000))
         closest, sides = np.full((2, *rows.pairs.shape), -1), np.empty(len(rows.weights), bool)
+        stakes = Stakes.of(line, rows)
         for done in range(0, n_steps, per_call):
+            stakes = stakes if np.array_equal(stakes.line, line) else Stakes.of(line, rows)
             steps = random_steps(min(per_call, n_steps - done), len(line), sigma, rng)
-            _climb(line, steps, rows, bool(keep_accuracy), scratch, sides, closest[0], closest[1])
+            _climb(line, steps, rows, bool(keep_accuracy), stakes, scratch, sides, closest[0], closest[1])
         weights[split.node, tree.features[split.node] >= 0], bias[split.node] = line[:-1], line[-1]
     return replace(tree, weights=weights, bias=bias).recounted(data)
 
@@ -62,6 +65,7 @@ def _climb(
     steps: np.ndarray,
     rows: Rows,
     keep_accuracy: bool,
+    stakes: Stakes,
     scratch: Scratch,
     sides: np.ndarray,
     closest: np.ndarray,
@@ -71,18 +75,21 @@ def _climb(
     score_rows(line, rows, scratch.scores)
     _note_sides(scratch.scores, sides)
     margin = split_margin(line, rows, scratch, closest, np.bool_(True))
+    accuracy = child_accuracy = standing(line, stakes)
     for step in range(len(steps)):
         child = steps[step]
         for place in range(len(line)):
             child[place] += line[place]
+        if keep_accuracy:
+            child_accuracy = standing(child, stakes)
+            if child_accuracy < accuracy - stakes.tie:
+                continue
         score_rows(child, rows, scratch.scores)
         rows_moved = _any_moved(scratch.scores, sides)
-        if rows_moved and keep_accuracy and _accuracy_gain(rows, scratch.scores, sides) < 0:
-            continue
         _copy(closest, closest_if_moved)
         child_margin = split_margin(child, rows, scratch, closest_if_moved, rows_moved)
         if np.isfinite(child_margin) and not child_margin <= margin:  # the parent's may be NaN
-            margin = child_margin
+            margin, accuracy = child_margin, max(accuracy, child_accuracy)
             _copy(closest_if_moved, closest)
             _note_sides(scratch.scores, sides)
             for place in range(len(line)):
@@ -101,15 +108,6 @@ def _any_moved(scores: np.ndarray, sides: np.ndarray) -> bool:
     for row in range(len(scores)):
         moved |= sides[row] != (scores[row] > 0)
     return moved
-
-
-@inlined
-def _accuracy_gain(rows: Rows, scores: np.ndarray, sides: np.ndarray) -> float:
-    gain = 0.0
-    for row in range(len(scores)):
-        if sides[row] != (scores[row] > 0) and rows.correct_if_left[row] != rows.correct_if_right[row]:
-            gain += rows.weights[row] if sides[row] == rows.correct_if_left[row] else -rows.weights[row]
-    return gain
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpdt.compiled import inlined, kernel, lean_kernel
+from gpdt.compiled import inlined, kernel
 
 _BATCH = 256
 
@@ -11,8 +11,9 @@ _BATCH = 256
 def _weighted_sum(X: np.ndarray, row: int, features: np.ndarray, weights: np.ndarray, node: int) -> float:
     total = 0.0
     for term in range(features.shape[1]):
-        if features[node, term] >= 0:
-            total += weights[node, term] * X[row, features[node, term]]
+        feature = features[node, term]
+        product = weights[node, term] * X[row, np.uint64(max(feature, 0))]
+        total += product if feature >= 0 else 0.0
     return total
 
 
@@ -27,7 +28,7 @@ def project(
     return sums
 
 
-@lean_kernel
+@kernel
 def descend(
     X: np.ndarray,
     rows: np.ndarray,
@@ -41,12 +42,17 @@ def descend(
 
     A batch of rows goes down a level at a time, so the processor has no branch to guess.
     """
+    moving = np.empty(_BATCH, np.uint64)
     for start in range(0, len(rows), _BATCH):
-        moved = True
-        while moved:
-            moved = False
-            for place in range(start, min(start + _BATCH, len(rows))):
-                node = nodes[place]
-                goes_right = _weighted_sum(X, rows[place], features, weights, node) + bias[node] > 0
-                nodes[place] = children[node, np.int64(goes_right)]
-                moved |= nodes[place] != node
+        n_moving = min(_BATCH, len(rows) - start)
+        for offset in range(n_moving):
+            moving[offset] = start + offset
+        while n_moving:
+            n_were_moving, n_moving = n_moving, 0
+            for offset in range(n_were_moving):
+                place = moving[offset]
+                node, row = np.uint64(nodes[place]), np.uint64(rows[place])
+                goes_right = _weighted_sum(X, row, features, weights, node) + bias[node] > 0
+                nodes[place] = child = children[node, np.uint64(goes_right)]
+                moving[np.uint64(n_moving)] = place
+                n_moving += children[np.uint64(child), 0] != child

@@ -188,8 +188,11 @@ class Tree:
         return nodes
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
-        X = np.asarray(X, np.float64)
-        if X.ndim != 2 or X.shape[1] <= self.features.max():
+        X = np.asarray(X)
+        X = (
+            X if X.dtype == np.float32 else X.astype(np.float64, copy=False)
+        )  # the kernels widen float32 exactly
+        if X.ndim != 2 or X.shape[1] <= max(self.features.max(), 0):
             raise ValueError(f"X has shape {X.shape}, but the tree reads feature {self.features.max()}.")
         return X
 
