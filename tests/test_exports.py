@@ -119,6 +119,14 @@ def test_exports_of_any_split_at_any_scale(n_terms, exponent, seed):
 
 @settings(max_examples=15)
 @given(st.integers(0, 10**6))
+def test_the_rules_of_numbers_far_from_zero(seed):
+    table = X[["age", "sex", "crew"]].assign(age=X["age"] + 1_700_000_000)
+    model = random_model(table, Y, 2, 3, seed)
+    assert np.array_equal(by_reading(gpdt.export_text(model), table), rule_numbers(model, table))
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6))
 def test_rows_on_a_line_and_a_hair_from_it(seed):
     rng = np.random.default_rng(seed)
     table = pd.DataFrame(rng.normal(size=(60, 2)), columns=["a", "b"])

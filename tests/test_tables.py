@@ -191,7 +191,7 @@ def test_cells_that_only_look_like_layout_stay(read):
 )
 def test_dates_in_any_spelling(read, layout):
     days = pd.to_datetime(["2024-02-03", "2024-01-31"])
-    assert read("day,n\n" + "".join(f"{day:{layout}},1\n" for day in days))["day"].tolist() == list(days)
+    assert read("day,n\n" + "".join(f'"{day:{layout}}",1\n' for day in days))["day"].tolist() == list(days)
 
 
 def test_dates_with_two_readings_are_not_guessed(read):

@@ -50,17 +50,25 @@ LEARNING = [
     ),
     click.option("--categorical", metavar="COL,...", multiple=True, help="Columns whose numbers are codes."),
     click.option(
-        "--max-leaves", type=click.IntRange(2), help="The size limit of a compact tree.  [default: 16]"
+        "--max-leaves",
+        type=click.IntRange(2),
+        metavar="N",
+        help="The size limit of a compact tree.  [default: 16]",
     ),
     click.option(
         "--folds",
         type=click.IntRange(0, 1000),
+        metavar="N",
         default=5,
         callback=_refuse_one_fold,
         help="Of the cross-validation; 0 skips it.",
     ),
     click.option(
-        "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed, the same tree."
+        "--seed",
+        type=click.IntRange(0, 2**32 - 1),
+        metavar="N",
+        default=0,
+        help="The same seed, the same tree.",
     ),
 ]
 

@@ -1,6 +1,6 @@
 """Checks of the user's X, y and weights, with errors that name the column or the row."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from sklearn.utils import check_array, column_or_1d
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 1_000
 
-Table = pd.DataFrame | np.ndarray
+Table: TypeAlias = pd.DataFrame | np.ndarray
 
 
 def as_table(X: Any) -> Table:

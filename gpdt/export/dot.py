@@ -12,7 +12,7 @@ from gpdt.export.wording import notes
 def export_graphviz(model: Any) -> str:
     """The source of a picture of the tree, for `dot`. Nodes are numbered as `apply` numbers them."""
     view = Model.of(model)
-    remarks = "\n".join(wrapped(note, 100) for note in notes(view))
+    remarks = "\n".join(wrapped(note, 130) for note in notes(view))
     lines = [
         f"graph [ordering=out, fontname=Helvetica, fontsize=10, label={_quoted(remarks)}]",
         'node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica]',

@@ -65,6 +65,10 @@ class Model:
     def features(self) -> list[Feature]:
         return [self.encoder.features[number] for number in self.feature_numbers]
 
+    @property
+    def leaves(self) -> list[int]:
+        return np.flatnonzero(self.tree.is_leaf).tolist()
+
     @cached_property
     def rule_numbers(self) -> np.ndarray:
         """The number of each leaf's rule, counted from 1."""

@@ -9,6 +9,7 @@ from typing import Any
 from gpdt.data.encoding import Feature
 from gpdt.export.branches import chain, inequality
 from gpdt.export.model import Model
+from gpdt.export.wording import condition
 
 SOURCE = '''"""A decision tree. A row is a dict by column name, with None or NaN for a gap."""
 
@@ -62,7 +63,7 @@ def export_python(model: Any) -> str:
     view = Model.of(model)
     rules = [
         f"    {view.rule_numbers[leaf]}: ({view.label(leaf)!a}, {view.tree.probabilities[leaf].tolist()}),"
-        for leaf in view.tree.is_leaf.nonzero()[0]
+        for leaf in view.leaves
     ]
     return SOURCE.format(
         classes=view.classes, rules="\n".join(rules), body="\n".join(_lines(view, 0, "    "))
@@ -74,6 +75,7 @@ def _lines(model: Model, node: int, indent: str) -> Iterator[str]:
         if test is None:
             yield f"{indent}return {model.rule_numbers[child]}"
         else:
+            yield f"{indent}# {condition(model, *test).encode('ascii', 'backslashreplace').decode()}"
             yield f"{indent}if {inequality(model, *test, partial(_value, model), repr)}:"
             yield from _lines(model, child, indent + "    ")
 

@@ -32,7 +32,7 @@ def explain(model: Any, row: Any) -> str:
     cells = _cells(view, row)
     table = pd.DataFrame([cells], columns=[column.name for column in view.encoder.columns], dtype=object)
     leaf = int(view.tree.apply(view.encoder.transform(table))[0])
-    lines = []
+    lines: list[str] = []
     for node, right in view.path(leaf):
         columns = dict.fromkeys(feature.column for feature, _ in view.terms(node))
         values = ", ".join(_value(view, column, cells[column]) for column in columns)

@@ -102,7 +102,8 @@ def _draw_rows(axes: Axes, across: Axis, up: Axis, y: np.ndarray) -> None:
     points, areas = points[order][largest_first], areas[largest_first]
     colours = [colour(int(label)) for label in points[:, 2]]
     axes.scatter(
-        *points[:, :2].T,
+        points[:, 0],
+        points[:, 1],
         np.maximum(unit * areas, 4),
         colours,
         edgecolors="white",

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
 from gpdt.checks import check_choice
 from gpdt.data.inputs import as_labels
@@ -81,9 +82,8 @@ class Panel(Box):
                 names = [_shortened(name, len(content.lanes)) for name in content.lanes]
                 axis.set_ticks(range(len(names)), names, parse_math=False)
             else:
-                axis.get_major_locator().set_params(
-                    nbins=5, steps=[1, 2, 5, 10], integer=bool((content.values % 1 == 0).all())
-                )
+                is_whole = bool((content.values % 1 == 0).all())
+                axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_whole))
         # The labels' room is measured, so that names of any length fit.
         inner, outer = self.axes.get_window_extent(), self.axes.get_tightbbox()
         assert outer is not None

@@ -78,7 +78,7 @@ class Box:
 
     def place(self, x: float, top: float) -> None:
         face = to_rgba(self.tint, 0.22) if self.tint else "#f8f9fb"
-        style = {"facecolor": face, "edgecolor": self.tint or "#c3cad2", "linewidth": 0.9}
+        style: dict[str, Any] = {"facecolor": face, "edgecolor": self.tint or "#c3cad2", "linewidth": 0.9}
         corner = (x - self.size[0] / 2, top)
         self.sheet.axes.add_patch(
             FancyBboxPatch(corner, *self.size, "round,pad=0,rounding_size=0.05", **style)

@@ -74,7 +74,7 @@ def render(analysis: Analysis) -> str:
 
 def _rules(model: Model) -> list[Rule]:
     """Those that most rows follow, in the order of their numbers."""
-    leaves, totals = np.flatnonzero(model.tree.is_leaf), model.tree.counts.sum(axis=1)
+    totals = model.tree.counts.sum(axis=1)
     return [
         Rule(
             model.rule_numbers[leaf],
@@ -84,7 +84,7 @@ def _rules(model: Model) -> list[Rule]:
             totals[leaf],
             purity(model, leaf),
         )
-        for leaf in sorted(sorted(leaves, key=lambda leaf: -totals[leaf])[:MAX_RULES])
+        for leaf in sorted(sorted(model.leaves, key=lambda leaf: -totals[leaf])[:MAX_RULES])
     ]
 
 

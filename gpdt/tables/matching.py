@@ -77,7 +77,7 @@ def _match(spellings: pd.Series, known: Sequence[Any], decimal: str) -> dict[str
     aliases = [(word, value) for value in known if isinstance(value, bool) for word in FLAGS[value]]
     aliases += [(str(value), value) for value in reversed(known)]  # the commonest comes last, and so wins
     names = pd.Series([name for name, _ in aliases], dtype="str")
-    matches = {}
+    matches: dict[str, Any] = {}
     # From the loosest likeness to the closest: 3.0 for 3, Male for male, stray spaces, the very spelling.
     for key in (
         lambda cells: to_numbers(as_text(cells), decimal),

@@ -91,8 +91,10 @@ def _line_with_cases(used: np.ndarray, scaled: np.ndarray, sides: _Sides, traini
         far = _far_threshold(used, weights, training)
         moved = [_moved_if_idle(*each, far) for each in ((off, sums[~is_on]), (on, sums[is_on]))]
         for off_case, on_case in (moved, (off, on)):
-            shift = _shift(off_case, on_case)
-            if np.array_equal(sums + shift * is_on > off_case, sides.goes_right):
+            shift = -2 * on_case if abs(on_case) == far else _shift(off_case, on_case)
+            as_computed = sums + shift * is_on > off_case
+            as_read = sums > np.where(is_on, case_threshold(off_case, shift), off_case)
+            if np.array_equal(as_computed, sides.goes_right) and np.array_equal(as_read, sides.goes_right):
                 return _Line(used, np.append(weights, shift), off_case)
     return None
 
