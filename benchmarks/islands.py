@@ -1,6 +1,6 @@
 """Do islands beat one population of the same total size? Phase I on the margin paper's five sets.
 
-Usage: python benchmarks/islands.py [RUNS]      Each run is 5 folds. The default is 4.
+Usage: python benchmarks/islands.py [RUNS]      Each run is 5 folds. The default is 3.
 """
 
 import sys
@@ -37,4 +37,4 @@ def main(runs: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 4)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 3)

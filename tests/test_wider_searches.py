@@ -61,6 +61,19 @@ def test_nsga2_returns_the_front_of_accuracy_against_leaves(load):
     assert [toolbox.evaluate(tree) for tree in front] == [tree.fitness.values for tree in front]
 
 
+def test_each_tree_of_an_estimators_front_is_a_model(load):
+    X, y = load("vehicle")
+    model = GPDTClassifier(
+        configure=gpdt.trade_off_size, population_size=60, generations=25, prune_lambda=None, random_state=0
+    )
+    assert len(model.fit(X, y).front_) > 1
+    for entry in model.front_:
+        accuracy, leaves = entry["fitness"]
+        assert model.with_leaves(int(leaves)).score(X, y) == pytest.approx(accuracy)
+    with pytest.raises(ValueError, match="trade_off_size"):
+        GPDTClassifier(**SEEDS_ALONE).fit(X, y).with_leaves(2)
+
+
 def test_a_scikit_learn_tree_seeds_the_population_whatever_the_order_of_columns(load):
     X, y = load("vehicle")
     seed = DecisionTreeClassifier(max_depth=5, random_state=0).fit(X, y)

@@ -13,8 +13,6 @@ from gpdt.evolution.control import RunControl, checked_control
 from gpdt.evolution.loop import Result, finish, search
 from gpdt.evolution.run import Run
 from gpdt.evolution.toolbox import Toolbox
-from gpdt.trees.rounding import in_user_units
-from gpdt.trees.simplify import simplify
 from gpdt.trees.tree import Tree
 
 
@@ -68,13 +66,6 @@ class EvolvedClassifier(TreeClassifier):
             self._result.steps,
             self._result.stopped_by,
         )
-        self.front_ = [
-            {
-                "fitness": list(individual.fitness.values),
-                "tree": in_user_units(simplify(toolbox.to_tree(individual), training.data), training),
-            }
-            for individual in (run.front if len(toolbox.fitness_weights) > 1 else [])
-        ]
         return self._result.tree
 
     def _earlier_run(self) -> Run | None:

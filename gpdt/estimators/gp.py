@@ -5,15 +5,19 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
+from gpdt.checks import check_integer
 from gpdt.data.dataset import Dataset
 from gpdt.data.training import Training
 from gpdt.estimators.evolved import EvolvedClassifier
 from gpdt.evolution.control import RunControl, checked_control
+from gpdt.evolution.grammar import Individual
 from gpdt.evolution.hook import emphasised
 from gpdt.evolution.loop import hooked, is_interrupt, search
 from gpdt.evolution.run import Run
@@ -22,6 +26,9 @@ from gpdt.evolution.toolbox import Toolbox, build_toolbox
 from gpdt.pruning.holdout import class_factors
 from gpdt.pruning.strength import check_prune_lambda, choose_lambda, warn_if_collapsed
 from gpdt.pruning.validation import FIXED_LAMBDA, Learner
+from gpdt.trees.importance import column_importances
+from gpdt.trees.rounding import in_user_units
+from gpdt.trees.simplify import simplify
 from gpdt.trees.tree import Tree
 
 _TOOLBOX_SETTINGS = (
@@ -80,6 +87,13 @@ class GPDTClassifier(EvolvedClassifier):
     verbose : int
         Above 0, show a progress bar.
     random_state : int, generator or None
+
+    Attributes
+    ----------
+    prune_lambda_ : float or None
+        The λ that was used.
+    front_ : list of dict
+        With several objectives, the `fitness`, `tree` and `importances` of each trade-off; see `with_leaves`.
     """
 
     def __init__(
@@ -133,6 +147,17 @@ class GPDTClassifier(EvolvedClassifier):
         self.verbose = verbose
         self.random_state = random_state
 
+    def with_leaves(self, max_leaves: int) -> Self:
+        """A fitted copy that holds the fittest tree of `front_` with at most this many leaves."""
+        check_is_fitted(self)
+        if not self.front_:
+            raise ValueError("with_leaves needs a front of trees: fit with configure=gpdt.trade_off_size.")
+        check_integer("max_leaves", max_leaves, min(entry["tree"].n_leaves for entry in self.front_))
+        model = deepcopy(self)
+        chosen = next(entry for entry in model.front_ if entry["tree"].n_leaves <= max_leaves)
+        model.tree_, model.feature_importances_ = chosen["tree"], chosen["importances"]
+        return model
+
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_prune_lambda(self.prune_lambda)
@@ -152,6 +177,8 @@ class GPDTClassifier(EvolvedClassifier):
             stopped_by = str(error) if isinstance(error, _Stopped) else "interrupt"
         self.prune_lambda_ = toolbox.prune_lambda
         tree = self._finish(toolbox, run, stopped_by, training)
+        front = run.front if len(toolbox.fitness_weights) > 1 else []
+        self.front_ = [_trade_off(individual, toolbox, training) for individual in front]
         warn_if_collapsed(self.prune_lambda, self.prune_lambda_, tree)
         return tree
 
@@ -181,6 +208,12 @@ class GPDTClassifier(EvolvedClassifier):
         factors = class_factors(training) * toolbox.class_emphasis
         learner = Learner(learn, lambda: hooked(toolbox, run, toolbox.data), factors)
         return choose_lambda(self.prune_lambda, learner, emphasised(toolbox.data, toolbox), run._seed)
+
+
+def _trade_off(individual: Individual, toolbox: Toolbox, training: Training) -> dict[str, Any]:
+    tree = simplify(toolbox.to_tree(individual), training.data)
+    readable, importances = in_user_units(tree, training), column_importances(tree, training)
+    return {"fitness": list(individual.fitness.values), "tree": readable, "importances": importances}
 
 
 class _Stopped(Exception):

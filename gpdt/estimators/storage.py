@@ -91,7 +91,7 @@ def _check_parts_agree(fitted: dict[str, Any]) -> None:
         raise TypeError("classes_ or target_name_")
     names = [column.name for column in encoder.columns]
     sizes = {fitted["n_features_in_"], len(set(names)), len(names)}
-    for entry in [main, *fitted.get("smaller_trees_", [])]:
+    for entry in [main, *fitted.get("smaller_trees_", []), *fitted.get("front_", [])]:
         _check_tree(entry["tree"], encoder, classes)
         sizes.add(len(entry["importances"]))
     if len(sizes) > 1 or list(fitted.get("feature_names_in_", names)) != names:

@@ -103,7 +103,7 @@ def _score(method: Any, X: pd.DataFrame, y: pd.Series, folds: Folds, on_fit: Cal
             raise KeyboardInterrupt
         predictions[test] = model.predict(X.iloc[test])
         leaves.append(model.get_n_leaves())
-        if hasattr(model, "with_leaves"):  # its smaller trees are scored too, at no further fit
+        if hasattr(model, "smaller_trees_"):  # its smaller trees are scored too, at no further fit
             curves.append(gpdt.size_curve(model, X.iloc[test], y.iloc[test], cv="prefit"))
         on_fit()
     curve = None
