@@ -24,7 +24,7 @@ MAX_RULES = 100
 MAX_CLASSES = 30  # of the confusion matrix
 MAX_COLUMNS = 20  # of the importances
 DRAWN_LEAVES = 16
-WIDEST_TREE_OF_SPLITS = 15  # inches; a wider one would shrink past reading, so it becomes a grid
+WIDEST_TREE_OF_SPLITS = 13  # inches; a wider one would shrink past reading, so it becomes a grid
 
 
 @dataclass(frozen=True)
