@@ -63,7 +63,7 @@ def grow(pset: gp.PrimitiveSetTyped, type_: type, depth: int, full: bool = False
         terminal = random.choice(pset.terminals[type_])
         return [terminal() if isinstance(terminal, type) else terminal]
     primitive = random.choice(pset.primitives[type_])
-    below = {Expr: depth - 1, Split: 0, Constant: -1}[type_]
+    below = depth - 1 if type_ is Expr else 0 if type_ is Split else -1
     return [primitive] + [node for arg in primitive.args for node in grow(pset, arg, below, full)]
 
 

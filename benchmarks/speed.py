@@ -22,7 +22,7 @@ from gpdt import GPDTClassifier
 PIMA = Path(__file__).parents[1] / "experiments" / "data" / "pima.csv"
 GENERATIONS, SEEDS = 100, range(3)
 EVALUATIONS = plain_deap.POPULATION * (GENERATIONS + 1)
-HOOK_OFF = {"margin_iterations": 0, "prune_lambda": None}
+HOOK_OFF: dict[str, Any] = {"margin_iterations": 0, "prune_lambda": None}
 FIRST_FIT = """
 import sys, gpdt, pandas
 table = pandas.read_csv(sys.argv[1])

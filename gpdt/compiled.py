@@ -4,11 +4,16 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Casts for kernels. They keep a variable to one type, and a callee from being compiled for each literal.
+int64: Any = np.int64
+uint64: Any = np.uint64  # as an index, it also saves the test for a negative one
 
 
 def kernel(function: Function) -> Function:

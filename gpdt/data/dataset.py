@@ -23,9 +23,11 @@ class Dataset:
     def __init__(
         self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, n_classes: int | None = None
     ) -> None:
-        self.X = np.require(X, np.float64, "FW")
-        self.y = np.require(y, np.int64, "CW")
-        self.weights = np.ones(self.y.size) if weights is None else np.require(weights, np.float64, "CW")
+        self.X = np.require(X, np.float64, ["F", "W"])
+        self.y = np.require(y, np.int64, ["C", "W"])
+        self.weights = (
+            np.ones(self.y.size) if weights is None else np.require(weights, np.float64, ["C", "W"])
+        )
         if self.X.ndim != 2 or not (len(self.X),) == self.y.shape == self.weights.shape:
             raise ValueError("X must have two dimensions, and y and weights one entry for each of its rows.")
         self.n_classes = int(self.y.max(initial=0)) + 1 if n_classes is None else n_classes

@@ -14,7 +14,7 @@ from gpdt.evolution.tokens import TOO_DEEP, Forest
 def stock_keywords(toolbox: base.Toolbox, alias: str, function: Any) -> dict[str, Any] | None:
     """What `alias` was registered with, if it is this function on this toolbox, and else None."""
     registered = getattr(toolbox, alias)
-    if getattr(registered, "func", registered) is not function or getattr(registered, "args", ()):
+    if getattr(registered, "func", registered) is not function or len(getattr(registered, "args", ())) > 0:
         return None
     keywords = getattr(registered, "keywords", {})
     return keywords if keywords.get("toolbox", toolbox) is toolbox else None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.compiled import inlined
+from gpdt.compiled import inlined, uint64
 from gpdt.evolution.genomes import Genomes
 from gpdt.evolution.lanes import WORD, WORDS, above, aligned, load, lowest_bit, scaled
 
@@ -73,11 +73,9 @@ def answer(
         doubtful = above(sums, may_pass) ^ passing
         while doubtful:
             bit = lowest_bit(doubtful)
-            passing |= np.uint64(
-                _holds(genomes, gene, columns, columns.rows[word * WORD + bit])
-            ) << np.uint64(bit)
-            doubtful &= doubtful - np.uint64(1)
-        answers[gene, np.uint64(word - block * WORDS)] = passing
+            passing |= uint64(_holds(genomes, gene, columns, columns.rows[word * WORD + bit])) << uint64(bit)
+            doubtful &= doubtful - uint64(1)
+        answers[gene, uint64(word - block * WORDS)] = passing
 
 
 @inlined

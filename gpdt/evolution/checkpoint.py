@@ -146,5 +146,5 @@ def _describe(alias: Any) -> str:
     function = getattr(alias, "func", alias)
     name = getattr(function, "__name__", None) or getattr(function, "description", type(function).__name__)
     arguments = [*enumerate(getattr(alias, "args", ())), *sorted(getattr(alias, "keywords", {}).items())]
-    plain = [f"{key}={value}" for key, value in arguments if np.isscalar(value)]
+    plain = [f"{key}={value!s}" for key, value in arguments if np.isscalar(value)]
     return f"{name}({', '.join(plain)})"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.compiled import inlined, lean_kernel
+from gpdt.compiled import inlined, int64, lean_kernel
 from gpdt.evolution import tokens as tk
 from gpdt.evolution.tokens import Forest, Shape, Tokens
 
@@ -207,7 +207,7 @@ def _copy_genomes(
     for member in members:
         if new_genomes[member] >= 0:
             continue
-        at = np.int64(target.bounds[target.filled[GENOMES]])
+        at = int64(target.bounds[target.filled[GENOMES]])
         for place in range(source.bounds[member], source.bounds[member + 1]):
             gene = source.sequence[place]
             if new_genes[gene] == 0:

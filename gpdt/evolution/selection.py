@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpdt.compiled import lean_kernel
+from gpdt.compiled import lean_kernel, uint64
 from gpdt.evolution.seeds import below, derive
 
 
@@ -45,8 +45,8 @@ def _hold_tournaments(
     for entrant in range(size):  # round by round, so that the processor overlaps the tournaments
         round_seed = derive(seed, entrant)
         for slot in range(len(winners)):
-            rival = np.uint64(below(derive(round_seed, slot), len(merit)))
-            best = np.uint64(winners[slot]) if entrant else rival
+            rival = uint64(below(derive(round_seed, slot), len(merit)))
+            best = uint64(winners[slot]) if entrant else rival
             wins = (merit[rival] > merit[best]) | (
                 (merit[rival] == merit[best]) & (sizes[rival] < sizes[best])
             )

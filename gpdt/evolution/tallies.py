@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.compiled import inlined, lean_kernel
+from gpdt.compiled import inlined, lean_kernel, uint64
 from gpdt.data.dataset import Dataset
 from gpdt.evolution.answers import Columns, answer
 from gpdt.evolution.genomes import GENES, Genomes
@@ -103,7 +103,7 @@ def _tally(
         for tree in range(len(members)):
             rows, correct, n_waiting = load(blocks.present, block), no_bits(), 0
             for place in range(genomes.bounds[members[tree]], genomes.bounds[members[tree] + 1]):
-                gene = np.uint32(genomes.sequence[np.uint64(place)])
+                gene = np.uint32(genomes.sequence[uint64(place)])
                 if gene >= n_classes:
                     # Stale answers do no harm where no row arrives.
                     if scratch.answered[gene] <= block and any_bit(rows):

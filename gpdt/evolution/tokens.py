@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.compiled import inlined, lean_kernel
+from gpdt.compiled import inlined, int64, lean_kernel
 from gpdt.evolution.lanes import copy
 from gpdt.evolution.seeds import below, derive, uniform
 
@@ -152,7 +152,7 @@ def judge(tokens: Tokens, start: int, stop: int, shape: Shape, stack: np.ndarray
             top += 1
     if top:
         return stop - start
-    return SOUND if is_within_limits(tokens.kinds, start, stop, np.int64(0), shape, stack) else TOO_DEEP
+    return SOUND if is_within_limits(tokens.kinds, start, stop, int64(0), shape, stack) else TOO_DEEP
 
 
 @lean_kernel

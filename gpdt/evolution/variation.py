@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.compiled import inlined, lean_kernel
+from gpdt.compiled import inlined, int64, lean_kernel, uint64
 from gpdt.evolution import seeds
 from gpdt.evolution import tokens as tk
 from gpdt.evolution.genomes import (
@@ -98,7 +98,7 @@ def _grow_all(genomes: Genomes, count: int, seed: int, scratch: _Scratch) -> Non
     for slot in range(count):
         draw = alias_seed(derive(seed, slot), seeds.INDIVIDUAL, 0)
         length = tk.grow_tree(scratch.new, genomes.shape, draw, scratch.stack)
-        add_tree(genomes, scratch.new, np.int64(0), length, scratch.numbers)
+        add_tree(genomes, scratch.new, int64(0), length, scratch.numbers)
 
 
 @lean_kernel
@@ -141,13 +141,13 @@ def _mutate_all(
 def _find_site(genomes: Genomes, genome: int, seed: int) -> _Site:
     """A token drawn evenly from the whole tree."""
     index = below(seed, genomes.sizes[genome])
-    is_root, place = index == 0, np.int64(genomes.bounds[genome])
+    is_root, place = index == 0, int64(genomes.bounds[genome])
     while True:
-        gene = np.uint32(genomes.sequence[np.uint64(place)])
+        gene = np.uint32(genomes.sequence[uint64(place)])
         start, stop = genomes.spans[gene], genomes.spans[gene + np.uint32(1)]
         if index < stop - start:
             return _Site(
-                place, start + index, tk.ROOT if is_root else np.int64(genomes.tokens.kinds[start + index])
+                place, start + index, tk.ROOT if is_root else int64(genomes.tokens.kinds[start + index])
             )
         index, place = index - (stop - start), place + 1
 
@@ -157,9 +157,7 @@ def _replace_subtree(genomes: Genomes, parent: int, site: _Site, length: int, sc
     """The child with the new tokens in place of a decision or a leaf; the parent, if that is too deep."""
     if length > 1:
         depth = _depth_at(genomes, parent, site.place, scratch.stack)
-        if not tk.is_within_limits(
-            scratch.new.kinds, np.int64(0), length, depth, genomes.shape, scratch.stack
-        ):
+        if not tk.is_within_limits(scratch.new.kinds, int64(0), length, depth, genomes.shape, scratch.stack):
             return parent
     end, wanted, size = site.place, 1, genomes.sizes[parent] + length
     while wanted:
@@ -176,13 +174,13 @@ def _replace_subtree(genomes: Genomes, parent: int, site: _Site, length: int, sc
 def _edit_split(genomes: Genomes, parent: int, site: _Site, stop: int, length: int, scratch: _Scratch) -> int:
     """The child with the new tokens in place of those from the site to `stop`, all within one split."""
     tokens, gene = genomes.tokens, genomes.sequence[site.place]
-    start = np.int64(genomes.spans[genomes.filled[GENES]])
+    start = int64(genomes.spans[genomes.filled[GENES]])
     end = tk.copy_tokens(tokens, genomes.spans[gene], site.at, tokens, start)
     end = tk.copy_tokens(scratch.new, 0, length, tokens, end)
     end = tk.copy_tokens(tokens, stop, genomes.spans[gene + 1], tokens, end)
     may_be_deeper = length > 1 and site.kind != tk.SPLIT
     if may_be_deeper and not tk.is_within_limits(
-        tokens.kinds, start + 1, end, np.int64(0), genomes.shape, scratch.stack
+        tokens.kinds, start + 1, end, int64(0), genomes.shape, scratch.stack
     ):
         return parent
     first, child_first = genomes.bounds[parent], genomes.bounds[genomes.filled[GENOMES]]
@@ -247,7 +245,7 @@ def _mate_all(
 def _graft(
     genomes: Genomes, parent: int, host: Tokens, here: int, donor: Tokens, there: int, scratch: _Scratch
 ) -> int:
-    shape, child, start = genomes.shape, scratch.new, np.int64(0)
+    shape, child, start = genomes.shape, scratch.new, int64(0)
     end = tk.copy_tokens(host, start, here, child, start)
     end = tk.copy_tokens(donor, there, tk.subtree_end(donor.kinds, there, shape), child, end)
     end = tk.copy_tokens(host, tk.subtree_end(host.kinds, here, shape), genomes.sizes[parent], child, end)

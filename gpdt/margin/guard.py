@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.compiled import inlined
+from gpdt.compiled import inlined, uint64
 from gpdt.margin.discriminants import Rows
 
 SLACK = 1e-12  # far above the rounding of a sum, relative to its terms
@@ -46,7 +46,7 @@ def standing(line: np.ndarray, stakes: Stakes) -> float:
         size += (abs(line[term]) + abs(stakes.line[term])) * max(-low, high)
     first, stop = _n_below(stakes.scores, -most - SLACK * size), _n_below(stakes.scores, SLACK * size - least)
     total = stakes.later_gains[stop]
-    for row in range(np.uint64(first), np.uint64(stop)):
+    for row in range(uint64(first), uint64(stop)):
         score = 0.0
         for term in range(len(stakes.points)):
             score += line[term] * stakes.points[term, row]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.compiled import inlined, lean_kernel
+from gpdt.compiled import inlined, int64, lean_kernel, uint64
 from gpdt.margin.discriminants import Rows
 
 # Eq. 8 divides by a deviation that is 0 for the very line it seeks. A small epsilon would prize centring
@@ -83,7 +83,7 @@ def _survey(rows: Rows, scratch: Scratch) -> None:
     """Each class's support vectors, and its penalties (Eq. 9): the distances of its misclassified rows."""
     for label in range(len(rows.class_totals)):
         left, right, left_score, right_score, penalty = -1, -1, -np.inf, np.inf, 0.0
-        for row in range(np.uint64(rows.class_starts[label]), np.uint64(rows.class_starts[label + 1])):
+        for row in range(uint64(rows.class_starts[label]), uint64(rows.class_starts[label + 1])):
             score = scratch.scores[row]
             on_left, on_right = (
                 (score <= 0) & rows.correct_if_left[row],
@@ -91,9 +91,9 @@ def _survey(rows: Rows, scratch: Scratch) -> None:
             )
             penalty += rows.weights[row] * abs(score) * (not (on_left | on_right))
             if on_left & (score > left_score):
-                left, left_score = np.int64(row), score
+                left, left_score = int64(row), score
             if on_right & (score < right_score):
-                right, right_score = np.int64(row), score
+                right, right_score = int64(row), score
         scratch.nearest[label, LEFT], scratch.nearest[label, RIGHT] = left, right
         scratch.penalties[label] = penalty
 

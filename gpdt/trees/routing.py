@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpdt.compiled import inlined, kernel
+from gpdt.compiled import inlined, kernel, uint64
 
 _BATCH = 256
 
@@ -12,7 +12,7 @@ def _weighted_sum(X: np.ndarray, row: int, features: np.ndarray, weights: np.nda
     total = 0.0
     for term in range(features.shape[1]):
         feature = features[node, term]
-        product = weights[node, term] * X[row, np.uint64(max(feature, 0))]
+        product = weights[node, term] * X[row, uint64(max(feature, 0))]
         total += product if feature >= 0 else 0.0
     return total
 
@@ -51,8 +51,8 @@ def descend(
             n_were_moving, n_moving = n_moving, 0
             for offset in range(n_were_moving):
                 place = moving[offset]
-                node, row = np.uint64(nodes[place]), np.uint64(rows[place])
+                node, row = uint64(nodes[place]), uint64(rows[place])
                 goes_right = _weighted_sum(X, row, features, weights, node) + bias[node] > 0
-                nodes[place] = child = children[node, np.uint64(goes_right)]
-                moving[np.uint64(n_moving)] = place
-                n_moving += children[np.uint64(child), 0] != child
+                nodes[place] = child = children[node, uint64(goes_right)]
+                moving[uint64(n_moving)] = place
+                n_moving += children[uint64(child), 0] != child

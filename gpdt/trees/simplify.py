@@ -23,7 +23,7 @@ def simplify(tree: Tree, data: Dataset) -> Tree:
 
 def drop_unreached(tree: Tree, data: Dataset) -> Tree:
     """Replace each split that sends all its rows one way by the child that gets them."""
-    is_reached = tree.count(data).any(axis=1)
+    is_reached = tree.count(data).sum(axis=1) > 0
     stand_ins = np.append(np.arange(tree.n_nodes), -1)
     for node in tree.splits[::-1]:
         left, right = tree.left[node], tree.right[node]
