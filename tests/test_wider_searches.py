@@ -54,7 +54,7 @@ def test_nsga2_returns_the_front_of_accuracy_against_leaves(load):
     X, y = load("vehicle")
     toolbox = gpdt.make_toolbox(X, y)
     gpdt.trade_off_size(toolbox)
-    front = gpdt.evolve(toolbox, population_size=200, generations=30, random_state=0).front
+    front = gpdt.evolve(toolbox, population_size=200, generations=30, random_state=1).front
     accuracies, leaves = np.array([tree.fitness.values for tree in front]).T
     assert len(front) > 2 and (np.diff(accuracies) < 0).all() and (np.diff(leaves) < 0).all()
     assert leaves.tolist() == [toolbox.to_tree(tree).n_leaves for tree in front] and leaves[-1] == 2

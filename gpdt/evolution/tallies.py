@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -103,7 +103,7 @@ def _tally(
         for tree in range(len(members)):
             rows, correct, n_waiting = load(blocks.present, block), no_bits(), 0
             for place in range(genomes.bounds[members[tree]], genomes.bounds[members[tree] + 1]):
-                gene = np.uint32(genomes.sequence[uint64(place)])
+                gene: Any = np.uint32(genomes.sequence[uint64(place)])
                 if gene >= n_classes:
                     # Stale answers do no harm where no row arrives.
                     if scratch.answered[gene] <= block and any_bit(rows):

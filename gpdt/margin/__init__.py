@@ -1,4 +1,4 @@
-"""Margin maximisation (margin paper, section 3). Each function takes a `Tree` and the `Dataset` in its units."""
+"""Margin maximisation (margin paper, section 3). Functions take a `Tree` and a `Dataset` in its units."""
 
 from gpdt.margin.discriminants import Discriminant, discriminants
 from gpdt.margin.measures import clearance, tree_margin

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpdt.checks import check_integer, check_number, draw_seed
-from gpdt.compiled import inlined, int64, lean_kernel
+from gpdt.compiled import inlined, lean_kernel
 from gpdt.data.dataset import Dataset
 from gpdt.margin.discriminants import Rows, visit
 from gpdt.margin.guard import Stakes, standing
@@ -74,7 +74,7 @@ def _climb(
     """The parent `line` has one child a step, and gives way to it if the child's margin is larger."""
     score_rows(line, rows, scratch.scores)
     _note_sides(scratch.scores, sides)
-    margin = split_margin(line, rows, scratch, closest, bool(int64(1)))
+    margin = split_margin(line, rows, scratch, closest, closest[0, 0] < 0)
     accuracy = child_accuracy = standing(line, stakes)
     for step in range(len(steps)):
         child = steps[step]
