@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpdt.compact.flow import ONE, ZERO
-from gpdt.compact.lessons import helper, lean_helper
 from gpdt.compact.samples import Sample
+from gpdt.compact.vectors import helper, lean_helper
 
 BINS = 48
 ANGLES = 8  # tried over half a turn, before the best is narrowed down

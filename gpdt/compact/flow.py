@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.compact.lessons import Lessons, lean_helper, vector_kernel
+from gpdt.compact.lessons import Lessons
 from gpdt.compact.sketch import SPLIT, Sketch, subtree_ends
+from gpdt.compact.vectors import helper, lean_helper, vector_kernel
 
 BLOCK = 512
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
@@ -29,7 +30,7 @@ class Survey(NamedTuple):
     stand_ins: np.ndarray  # (nodes,): what the subtree would earn on all its parent's rows
 
 
-@vector_kernel
+@helper
 def new_flow(n_nodes: int) -> Flow:
     arrays = np.empty((3, n_nodes, BLOCK), np.float32)
     return Flow(arrays[0], arrays[1], arrays[2])

@@ -1,35 +1,14 @@
 """The rows that the search learns from, laid out for vector instructions."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from gpdt.compact.sketch import SPLIT, Sketch, subtree_ends
 from gpdt.data.dataset import Dataset
 from gpdt.trees.tree import Tree
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 FARTHEST = 1e9  # in spreads from the centre; squares of it still fit in float32
-_FREEDOMS = {"reassoc", "contract", "nsz", "arcp", "nnan", "ninf"}
-
-
-def vector_kernel(function: Function) -> Function:
-    """Compile a function that may sum in any order, which is what lets it use vector instructions."""
-    return njit(cache=True, nogil=True, error_model="numpy", fastmath=_FREEDOMS)(function)
-
-
-def helper(function: Function) -> Function:
-    """The same for a function that only kernels call, which compiles sooner."""
-    return register_jitable(error_model="numpy", fastmath=_FREEDOMS, _nrt=True)(function)
-
-
-def lean_helper(function: Function) -> Function:
-    """A helper that makes no array, and so need not count references."""
-    return register_jitable(error_model="numpy", fastmath=_FREEDOMS, _nrt=False)(function)
 
 
 class Taught(NamedTuple):

@@ -1,49 +1,80 @@
-"""Made-up rows near the real ones."""
+"""Made-up rows that could pass for real ones."""
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from gpdt.compact.search import T
 from gpdt.data.dataset import Dataset
 from gpdt.data.encoding import Encoder
 
-T.update(k=10, u=0.5, local=0.4, jit=0.3, swap=0.0, snap=12, glob=0.0, same=0)
+NEIGHBOURS = 12
+LOCAL_NOISE = 0.5  # along the difference of two neighbours, which keeps the local correlations
+CLASS_NOISE = 0.35  # along the difference of two rows of the class
+JITTER = 0.5  # of each column alone
+SWAP_PROBABILITY = 0.25  # that a category or a gap comes from a neighbour
+FEW_VALUES = 12  # a column with no more than these gets no new ones
+STICK = 1.0
 
 
 def make_up_rows(
     data: Dataset, encoder: Encoder, places: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    k = min(T["k"] + 1, len(data))
-    near = (
-        NearestNeighbors(n_neighbors=k, algorithm="brute")
-        .fit(places)
-        .kneighbors(places, return_distance=False)
-    )
+    """Each starts as a real row, moves toward a neighbour, and takes on noise shaped like the data.
+
+    `places` are the real rows in the space where they have neighbours. A category or a gap is copied whole.
+    """
+    n_near = min(NEIGHBOURS + 1, len(data))
+    near = NearestNeighbors(n_neighbors=n_near).fit(places).kneighbors(places, return_distance=False)
     ends = np.cumsum(data.weights)
-    sources = np.searchsorted(ends, (np.arange(count) + rng.random()) / count * ends[-1]).clip(
-        max=len(data) - 1
-    )
-    a, b, c = near[sources, rng.integers(k, size=(3, count))]
-    u, v = rng.uniform(0, T["u"], count), rng.normal(0, T["local"], count)
+    sources = np.searchsorted(ends[:-1], (np.arange(count) + rng.random()) / count * ends[-1])
+
+    def neighbours() -> np.ndarray:
+        return near[sources, rng.integers(n_near, size=count)]
+
+    shifts = [  # each is a size, and two rows whose difference is the direction
+        (rng.uniform(0, 0.5, count), neighbours(), sources),
+        (rng.normal(0, LOCAL_NOISE, count), neighbours(), neighbours()),
+        (rng.normal(0, CLASS_NOISE, count), _classmates(data, sources, rng), _classmates(data, sources, rng)),
+    ]
+    groups: list[list[int]] = [[] for _ in encoder.columns]
+    for place, feature in enumerate(encoder.features):
+        groups[feature.column].append(place)
     X = np.empty((count, data.X.shape[1]), order="F")
-    if T["glob"]:
-        g1, g2 = rng.integers(len(data), size=(2, count))
-        if T["same"]:
-            order = np.argsort(data.y, kind="stable")
-            st = np.searchsorted(data.y[order], np.arange(data.n_classes + 1))
-            g1, g2 = order[rng.integers(st[data.y[sources]], st[data.y[sources] + 1], size=(2, count))]
-        gv = rng.normal(0, T["glob"], count)
-    for j, column in enumerate(data.X.T):
-        own = column[sources]
-        x = own + u * (column[a] - own) + v * (column[b] - column[c])
-        other = column[near[sources, rng.integers(k, size=count)]]
-        x += T["jit"] * rng.standard_normal(count) * (other - own)
-        if T["swap"]:
-            x = np.where(rng.random(count) < T["swap"], other, x)
-        if T["glob"]:
-            x += gv * (column[g1] - column[g2])
-        values = np.unique(column)
-        if len(values) <= T["snap"]:
-            x = values[np.searchsorted((values[1:] + values[:-1]) / 2, x)]
-        X[:, j] = x.clip(values[0], values[-1])
+    for column, group in zip(encoder.columns, groups, strict=True):
+        donors = sources
+        if column.median is None or column.has_gaps:
+            donors = np.where(rng.random(count) < SWAP_PROBABILITY, neighbours(), sources)
+        for place in group:
+            X[:, place] = data.X[donors, place]
+        if column.median is not None:
+            is_gap = data.X[:, group[-1]] > 0 if column.has_gaps else np.zeros(len(data), bool)
+            jitter = rng.normal(0, JITTER, count), neighbours(), sources
+            X[:, group[0]] = _shifted(data.X[:, group[0]], is_gap, donors, [*shifts, jitter], rng)
     return X
+
+
+def _classmates(data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    order = np.argsort(data.y, kind="stable")
+    starts = np.searchsorted(data.y[order], np.arange(data.n_classes + 1))
+    return order[rng.integers(starts[data.y[rows]], starts[data.y[rows] + 1])]
+
+
+def _shifted(
+    numbers: np.ndarray,
+    is_gap: np.ndarray,
+    donors: np.ndarray,
+    shifts: list[tuple[np.ndarray, np.ndarray, np.ndarray]],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The donors' numbers, moved within the column's range. A gap stays, and moves nothing else."""
+    known, moved = np.where(is_gap, np.nan, numbers), numbers[donors]
+    for size, head, tail in shifts:
+        step = size * (known[head] - known[tail])
+        moved += np.where(np.isnan(step), 0, step)
+    values, codes, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    if len(values) <= FEW_VALUES:
+        moved = values[np.searchsorted((values[1:] + values[:-1]) / 2, moved)]
+    else:  # a value that many rows share exactly, such as a count of 0, often stays too
+        moved = np.where(
+            rng.random(len(donors)) < STICK * counts[codes[donors]] / len(numbers), numbers[donors], moved
+        )
+    return np.where(is_gap[donors], numbers[donors], moved.clip(values[0], values[-1]))

@@ -28,7 +28,7 @@ def refit(search: Search, sketch: Sketch, rng: Generator) -> Sketch:
 def regrow(search: Search, sketch: Sketch, rng: Generator) -> Sketch:
     node = rng.choice(sketch.splits) if sketch.n_leaves > 1 else 0
     sketch = search.grown(sketch, node, sketch.subtree(node).n_leaves + 1, rng)
-    return settle(search, search.polished(sketch, rng, 0.5), rng)
+    return settle(search, search.polished(sketch, rng), rng)
 
 
 def move(search: Search, sketch: Sketch, rng: Generator) -> Sketch:

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gpdt.compact.flow import dot
-from gpdt.compact.lessons import Lessons, vector_kernel
+from gpdt.compact.lessons import Lessons
+from gpdt.compact.vectors import helper, vector_kernel
+
+POWER_ROUNDS = 2
 
 
 class Sample(NamedTuple):
@@ -17,7 +20,7 @@ class Sample(NamedTuple):
     by_variance: bool
 
 
-@vector_kernel
+@helper
 def thinned(masses: np.ndarray, pulls: np.ndarray, by_variance: bool, size: int, offset: float) -> Sample:
     """At most `size` rows, drawn in proportion to their masses and reweighted so that sums stay fair."""
     total, count = 0.0, 0
@@ -41,9 +44,7 @@ def thinned(masses: np.ndarray, pulls: np.ndarray, by_variance: bool, size: int,
 
 
 @vector_kernel
-def contrast(
-    lessons: Lessons, reach: np.ndarray, direction: np.ndarray, n_rounds: int
-) -> tuple[np.ndarray, np.ndarray]:
+def contrast(lessons: Lessons, reach: np.ndarray, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The masses of the rows reached, and their pulls along the mix of classes that varies most among them.
 
     Rounds of power iteration turn `direction` toward that mix. With two classes, variance along it is Gini's.
@@ -56,7 +57,7 @@ def contrast(
         for row in range(n_rows):
             masses[row] += reach[row] * gains[row]
     total = dot(masses, reach, n_rows) + 1e-30
-    for remaining in range(n_rounds, -1, -1):
+    for remaining in range(POWER_ROUNDS, -1, -1):
         length = 1e-60
         for label in range(n_classes):
             length += mix[label] ** 2

@@ -7,18 +7,27 @@ from numpy.random import Generator
 from gpdt.compact import moves
 from gpdt.compact.search import Search
 from gpdt.compact.sketch import Sketch
+from gpdt.data.dataset import Dataset
+from gpdt.trees.simplify import simplify
+from gpdt.trees.tree import Tree
 
 ROWS = 16_384  # of the lessons
 
 
-def smaller_sketches(search: Search, sketch: Sketch, rng: Generator, *, hurried: bool) -> list[Sketch]:
-    """Trees of fewer leaves than this one, smallest first, each better than the one before.
+def smaller_trees(tree: Tree, search: Search, data: Dataset, rng: Generator, *, hurried: bool) -> list[Tree]:
+    """Trees of fewer leaves than this one, smallest first, each better on the lessons than the one before."""
+    search, found = search.on_first(ROWS), {}
+    for sketch in _smaller_sketches(search, search.units.to_sketch(tree, search.width), rng, hurried):
+        smaller = simplify(search.units.to_tree(sketch, data.n_classes), data)
+        found[smaller.n_leaves] = search.with_probabilities(smaller, data)
+    return [found[size] for size in sorted(found)]
 
-    One chain of trees shrinks from the top, and another grows from the better of both at the size below.
+
+def _smaller_sketches(search: Search, sketch: Sketch, rng: Generator, hurried: bool) -> list[Sketch]:
+    """One chain of trees shrinks from the top, and another grows from the better of both at the size below.
     When `hurried`, the first is all, and is not refitted.
     """
-    search, sizes = search.on_first(ROWS), range(1, sketch.n_leaves)
-    shrunk = {}
+    sizes, shrunk = range(1, sketch.n_leaves), {}
     for size in reversed(sizes):
         sketch = search.trimmed(sketch, size)[0]
         shrunk[size] = sketch = (

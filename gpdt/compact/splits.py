@@ -4,9 +4,9 @@ import numpy as np
 
 from gpdt.compact.cuts import NOTHING, Cut, Scratch, cut_along, locate, new_scratch, turn, zoom
 from gpdt.compact.flow import ONE, ZERO, dot
-from gpdt.compact.lessons import helper, lean_helper, vector_kernel
 from gpdt.compact.samples import Sample, thinned
 from gpdt.compact.sketch import Line
+from gpdt.compact.vectors import helper, lean_helper, vector_kernel
 
 SMALL_SAMPLE, LARGE_SAMPLE = 512, 4096
 SHORTLIST = 40  # features whose pairs are screened
@@ -23,14 +23,14 @@ def find_line(
     current: Line,
     term_cost: float,
     offset: float,
-) -> tuple[Line, float]:
-    """The best line found over the `allowed` features, and its score less the cost of its extra terms.
+) -> Line:
+    """The best line found over the `allowed` features, where each term but the first has a cost.
 
     Lines that keep all but one term of `current` are among those tried. Without any, it returns `current`.
     """
     large = thinned(masses, pulls, by_variance, LARGE_SAMPLE, offset)
     if len(large.rows) == 0:
-        return current, NOTHING
+        return current
     small = thinned(large.masses, large.pulls, by_variance, SMALL_SAMPLE, offset)
     for place in range(len(small.rows)):
         small.rows[place] = large.rows[small.rows[place]]
@@ -54,7 +54,7 @@ def find_line(
             if wider_score == NOTHING or _n_terms(wider) == _n_terms(line):
                 break
             line = wider
-    return best, best_score
+    return best
 
 
 @helper
@@ -83,7 +83,7 @@ def _screen(
         anchors.append(_without(current, term) if _n_terms(current) > 1 else current)
     for anchor in anchors:
         base = _recut(columns, sample, anchor, scratch)
-        line, score = _widen(columns, sample, shortlist, base, N_PARTNERS, scratch)
+        line, score = _widen(columns, sample, shortlist, base, np.int64(N_PARTNERS), scratch)
         _enter(lines, scores, line, score)
     merits = _pair_merits(columns, sample, shortlist)
     for _ in range(N_PAIRS):

@@ -20,10 +20,15 @@ from gpdt.data.encoding import Encoder
 Answers = Callable[[np.ndarray], np.ndarray]  # from rows to the probability of each class
 
 N_TREES = 100
+FOREST_CELLS = 200_000  # rows times classes in one tree, which bounds its memory
 KERNEL_ROWS = 700
 KERNEL_RATES = (0.15, 1.5)  # a nearly linear kernel and a local one
 RIDGES = 10.0 ** np.arange(-2.5, 1.1, 0.5)
-BATCH = 4096
+BATCH = 2048
+ENOUGH_ROWS = 20_000  # past which a small tree cannot overfit much
+MADE_UP_ROWS, MADE_UP_CELLS = 14_000, 25_000_000
+SHARPNESS = 2
+REAL = 2
 
 
 class Space:
@@ -48,6 +53,7 @@ class Blend:
             N_TREES,
             max_features=max(1, min(round(n_features / 2), round(2 * n_features**0.5))),
             bootstrap=True,
+            max_samples=min(len(data), FOREST_CELLS // data.n_classes),
             random_state=int(rng.integers(2**31)),
         ).fit(data.X, data.y, data.weights)
         self.space = Space(data, self.forest.feature_importances_)
@@ -152,10 +158,16 @@ def fit_teacher(teacher: Any, data: Dataset, rng: np.random.Generator) -> tuple[
 
 def teach(teacher: Any, data: Dataset, encoder: Encoder, rng: np.random.Generator) -> Taught | None:
     """Made-up rows with the teacher's answers, or None where there is no teacher or no need of one."""
-    if teacher is None or np.ptp(data.y) == 0 or (isinstance(teacher, str) and len(data) > 20_000):
+    if teacher is None or np.ptp(data.y) == 0 or (isinstance(teacher, str) and len(data) > ENOUGH_ROWS):
         return None
+    count = min(
+        MADE_UP_ROWS + 2 * len(data), 150 * len(data), 2 * ENOUGH_ROWS, MADE_UP_CELLS // data.X.shape[1]
+    )
     with threadpool_limits(1):  # BLAS sums in another order on more threads
         answers, space = fit_teacher(teacher, data, rng)
-        X = make_up_rows(data, encoder, space(data.X), min(12_000, 100 * len(data)), rng)
-        probabilities = np.vstack([answers(X[start : start + BATCH]) for start in range(0, len(X), BATCH)])
-    return Taught(X, probabilities, len(X) / (len(X) + len(data)))
+        sources = data.sample(ENOUGH_ROWS, rng)
+        X = make_up_rows(sources, encoder, space(sources.X), count, rng)
+        probabilities = np.vstack([answers(X[start : start + BATCH]) for start in range(0, count, BATCH)])
+    probabilities **= SHARPNESS
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    return Taught(X, probabilities, count / (count + REAL * len(data)))

@@ -16,9 +16,9 @@ from gpdt.evolution import hook
 from gpdt.evolution.seeds import next_seed
 from gpdt.evolution.toolbox import Toolbox, build_toolbox
 from gpdt.trees.simplify import simplify
-from gpdt.trees.tree import Tree, estimate_probabilities
+from gpdt.trees.tree import Tree
 
-LEAF_PRICE, LEAF_FLOOR = 0.15, 1e-4
+LEAF_PRICE, LEAF_FLOOR = 0.08, 1e-4
 CROSSOVER_PROBABILITY = 0.2
 TOURNAMENT_SIZE = 2
 
@@ -91,11 +91,4 @@ def post_evolution(tree: Tree, data: Dataset, *, toolbox: Toolbox, margin_iterat
         margin_sigma=0.01,
         keep_accuracy=True,
     )
-    return with_probabilities(tree, search, data)
-
-
-def with_probabilities(tree: Tree, search: Search, data: Dataset) -> Tree:
-    """Class shares among the lessons at each node, smoothed as if they were that many real rows."""
-    counts = search.class_totals(tree) * data.weights.sum()
-    labels = np.where(tree.is_leaf, tree.labels, counts.argmax(axis=1))
-    return replace(tree, probabilities=estimate_probabilities(counts, labels))
+    return search.with_probabilities(tree, data)

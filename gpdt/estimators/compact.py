@@ -13,15 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpdt.checks import check_integer
 from gpdt.compact.operators import search_of
-from gpdt.compact.sizes import smaller_sketches
-from gpdt.compact.toolbox import build_compact_toolbox, with_probabilities
+from gpdt.compact.sizes import smaller_trees
+from gpdt.compact.toolbox import build_compact_toolbox
 from gpdt.data.training import Training
 from gpdt.estimators.evolved import EvolvedClassifier
 from gpdt.evolution.control import RunControl
+from gpdt.evolution.loop import is_interrupt
 from gpdt.evolution.toolbox import MAX_TERMS, Toolbox
 from gpdt.trees.importance import column_importances
 from gpdt.trees.rounding import in_user_units
-from gpdt.trees.simplify import simplify
 from gpdt.trees.tree import Tree
 
 MAX_LEAVES = 256
@@ -40,7 +40,8 @@ class CompactTreeClassifier(EvolvedClassifier):
         What labels made-up rows near the real ones. "auto" blends extra trees and kernel ridge models.
         A classifier is cloned, and fitted to the encoded training rows.
     population_size : int
-    generations : int
+    generations : int or None
+        None is 0.7 √rows, from 8 to 50: more rows repay a longer search.
     configure, control, warm_start, max_samples, categorical, class_weight, max_time, verbose, random_state
         As in `GPDTClassifier`.
     n_jobs : int or None
@@ -59,7 +60,7 @@ class CompactTreeClassifier(EvolvedClassifier):
         features_per_split: int = 2,
         teacher: Any = "auto",
         population_size: int = 8,
-        generations: int = 20,
+        generations: int | None = None,
         configure: Callable[[Toolbox], Any] | None = None,
         control: RunControl | None = None,
         warm_start: bool = False,
@@ -105,7 +106,6 @@ class CompactTreeClassifier(EvolvedClassifier):
         check_integer("max_leaves", self.max_leaves, 2, MAX_LEAVES)
         check_integer("features_per_split", self.features_per_split, 1, MAX_TERMS)
         check_integer("population_size", self.population_size, 2)
-        check_integer("generations", self.generations, 0)
         is_classifier = all(hasattr(self.teacher, method) for method in ("fit", "predict", "get_params"))
         if not (
             self.teacher is None
@@ -126,18 +126,26 @@ class CompactTreeClassifier(EvolvedClassifier):
         )
         settings = {name: getattr(self, name) for name in ("max_leaves", "features_per_split", "teacher")}
         toolbox = self._configured(build_compact_toolbox(training, sample.data, **settings, rng=rng))
+        suited = min(max(round(0.7 * len(sample.data) ** 0.5), 8), 50)
+        generations = suited if self.generations is None else self.generations
         run, stopped_by = self._search(
-            toolbox, self.population_size, self.generations, seed, time.monotonic() - started
+            toolbox, self.population_size, generations, seed, time.monotonic() - started
         )
-        tree = self._finish(toolbox, run, stopped_by, training)
-        search, found = search_of(toolbox), {}
-        sketch = search.units.to_sketch(tree, search.width)
-        for smaller in smaller_sketches(search, sketch, rng, hurried=stopped_by in ("interrupt", "max_time")):
-            scaled = simplify(search.units.to_tree(smaller, sample.data.n_classes), sample.data)
-            readable = in_user_units(with_probabilities(scaled, search, sample.data), sample)
-            found[readable.n_leaves] = {
-                "tree": replace(readable, counts=readable.count(training.real)),
-                "importances": column_importances(scaled, sample),
-            }
-        self.smaller_trees_ = [found[size] for size in sorted(found)]
+        tree, search = self._finish(toolbox, run, stopped_by, training), search_of(toolbox)
+        try:
+            smaller = smaller_trees(
+                tree, search, sample.data, rng, hurried=self.stopped_by_ in ("interrupt", "max_time")
+            )
+        except (KeyboardInterrupt, SystemError) as error:
+            if not is_interrupt(error):
+                raise
+            smaller, self.stopped_by_ = (
+                smaller_trees(tree, search, sample.data, rng, hurried=True),
+                "interrupt",
+            )
+        self.smaller_trees_ = []
+        for scaled in smaller:
+            readable = in_user_units(scaled, sample)
+            counted = replace(readable, counts=readable.count(training.real))
+            self.smaller_trees_.append({"tree": counted, "importances": column_importances(scaled, sample)})
         return tree
