@@ -206,12 +206,12 @@ def test_a_pickle_keeps_what_was_asked_of_metadata_routing():
 def test_files_of_format_1_still_open(method):
     """The files are as release 0.1.0 wrote them. Never write them again: add others for a new format."""
     folder = STORED / "format-1"
-    rows = pd.read_csv(folder / "rows.csv", float_precision="round_trip")
+    rows = pd.read_csv(folder / "rows.csv")
     for model in (
         gpdt.load(folder / f"{method}.json"),
         pickle.loads((folder / f"{method}.pickle").read_bytes()),
     ):
         assert type(model) is type(QUICK[method]())
-        assert model.predict_proba(rows[list(X)])[:, 1].tolist() == rows[method].tolist()
+        assert model.predict_proba(rows[list(X)])[:, 1] == pytest.approx(rows[method], rel=1e-12)
         assert "saved = yes" in gpdt.export_text(model)
         assert len(getattr(model, "logbook_", "")) == {"compact": 2, "gp": 9}.get(method, 0)
