@@ -12,18 +12,17 @@ import numpy as np
 
 from gpdt.compiled import inlined, uint64
 from gpdt.evolution.genomes import Genomes
-from gpdt.evolution.lanes import WORD, WORDS, above, aligned, load, lowest_bit, scaled
+from gpdt.evolution.lanes import WORD, WORDS, above, aligned, load, lowest_bit, no_bits, scaled, store
 
 FULL = 32767  # stands for the largest feature, and for the sum of a split's weights
 
 
 class Columns(NamedTuple):
-    rough: (
-        np.ndarray
-    )  # (features, words, WORD), in the order of `rows`; the last row also fills the last word
+    rough: np.ndarray  # (features, words, WORD), in the order of `rows`
+    least: int  # the least rough value
     unit: float  # the value of FULL
     exact: np.ndarray  # (features, rows), in the data's own order
-    rows: np.ndarray
+    rows: np.ndarray  # the last one repeats, to fill the last word
 
     @classmethod
     def of(cls, X: np.ndarray, order: np.ndarray) -> Columns:
@@ -31,7 +30,7 @@ class Columns(NamedTuple):
         rough = aligned((X.shape[1], len(rows) // WORD, WORD), np.int16)
         for column, target in zip(X.T, rough.reshape(len(rough), -1), strict=True):
             target[:] = np.rint(column[rows] / unit * FULL)
-        return cls(rough, unit, np.ascontiguousarray(X.T), rows.astype(np.uint64))
+        return cls(rough, int(rough.min()), unit, np.ascontiguousarray(X.T), rows.astype(np.uint64))
 
 
 @inlined
@@ -60,13 +59,19 @@ def answer(
     """Write to answers[gene] the rows of a block for which the split holds. `factors` starts as zeros."""
     may_pass, must_pass = _roughen(genomes, gene, columns, factors)
     rough, n_words, terms = columns.rough, columns.rough.shape[1], genomes.shape.terms
+    lowest = highest = 0
+    for term in range(terms):
+        ends = (factors[term] * columns.least) >> 16, (factors[term] * FULL) >> 16
+        lowest, highest = lowest + min(ends), highest + max(ends)
+    if (lowest > must_pass) | (highest <= may_pass):  # about half of all random lines miss the data
+        store(answers, gene, ~no_bits() if lowest > must_pass else no_bits())
+        return
     # The first two terms, which are usually all, stay in registers.
     first, second = genomes.features[gene, 0] * n_words, genomes.features[gene, min(1, terms - 1)] * n_words
     first_factor, second_factor = factors[0], factors[1]
     for word in range(block * WORDS, min((block + 1) * WORDS, n_words)):
-        sums = scaled(load(rough, first + word), first_factor) + scaled(
-            load(rough, second + word), second_factor
-        )
+        sums = scaled(load(rough, first + word), first_factor)
+        sums = sums + scaled(load(rough, second + word), second_factor)
         for term in range(2, terms):
             sums = sums + scaled(load(rough, genomes.features[gene, term] * n_words + word), factors[term])
         passing = above(sums, must_pass)
@@ -80,9 +85,7 @@ def answer(
 
 @inlined
 def _holds(genomes: Genomes, gene: int, columns: Columns, row: int) -> bool:
-    total = 0.0
-    for term in range(genomes.shape.terms):
-        total += (
-            genomes.coefficients[gene, term] * columns.exact[np.uint32(genomes.features[gene, term]), row]
-        )
-    return total + genomes.coefficients[gene, genomes.shape.terms] > 0
+    total, terms = 0.0, genomes.shape.terms
+    for term in range(terms):
+        total += genomes.coefficients[gene, term] * columns.exact[uint64(genomes.features[gene, term]), row]
+    return total + genomes.coefficients[gene, terms] > 0

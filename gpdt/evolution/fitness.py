@@ -26,6 +26,7 @@ class Scorer:
 
     def __init__(self, data: Dataset, grammar: Grammar, fitness: Any = "accuracy") -> None:
         self.data, self.grammar, self.totals = data, grammar, data.class_totals()
+        self.total = self.totals.sum()
         if isinstance(fitness, str):
             check_choice("fitness, if not a matrix of costs,", fitness, METRICS)
             self.metric = fitness
@@ -56,15 +57,15 @@ class Scorer:
         return np.column_stack([scores, genomes.n_leaves(members)]) if self.counts_leaves else scores[:, None]
 
     def _measure(self, tallies: Tallies) -> np.ndarray:
-        seen = self.totals > 0
         if self.metric == "accuracy":
-            return tallies.correct / self.totals.sum()
+            return tallies.correct / self.total
+        seen = self.totals > 0
         if self.metric == "balanced_accuracy":
             return (tallies.gained[:, seen] / self.totals[seen]).cumsum(axis=1)[:, -1] / seen.sum()
         if self.metric == "macro_f1":
             f1 = 2 * tallies.gained[:, seen] / (tallies.claimed + self.totals)[:, seen]
             return f1.cumsum(axis=1)[:, -1] / seen.sum()  # sum() rounds one row unlike many
-        return tallies.gained.cumsum(axis=1)[:, -1] / self.totals.sum()
+        return tallies.gained.cumsum(axis=1)[:, -1] / self.total
 
     def emphasis(self) -> np.ndarray:
         """Class weights under which accuracy, which is all that the hook knows, stands in for this metric."""

@@ -6,6 +6,7 @@ genome lists its genes' numbers in prefix order. Genes 0 to n_classes - 1 are th
 
 from __future__ import annotations
 
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ class Room(NamedTuple):
     tokens: int
 
     def plus(self, other: Room) -> Room:
-        return Room(*map(int.__add__, self, other))
+        return Room(*map(operator.add, self, other))
 
 
 class Genomes(NamedTuple):
@@ -50,10 +51,12 @@ class Genomes(NamedTuple):
         return Room(len(self.sizes), len(self.sequence), len(self.features), len(self.tokens.kinds))
 
     def n_leaves(self, members: np.ndarray) -> np.ndarray:
-        return (self.bounds[1:][members] - self.bounds[members] + 1) // 2
+        counts = np.empty(len(members), np.int64)
+        _count_leaves(self.bounds, members, counts)
+        return counts
 
     def has_room(self, wanted: Room) -> bool:
-        return all(map(int.__le__, self.used.plus(wanted), self.capacity))
+        return all(map(operator.le, map(operator.add, self.used, wanted), self.capacity))
 
     def trimmed(self) -> Genomes:
         """The same store with no room to spare."""
@@ -118,6 +121,12 @@ def append(source: Genomes, members: np.ndarray, target: Genomes) -> np.ndarray:
     numbers = np.full(n_genomes, -1)
     _copy_genomes(source, members, target, numbers, np.zeros(n_genes, np.int32))
     return numbers[members]
+
+
+@lean_kernel
+def _count_leaves(bounds: np.ndarray, members: np.ndarray, counts: np.ndarray) -> None:
+    for tree in range(len(members)):
+        counts[tree] = (bounds[members[tree] + 1] - bounds[members[tree]] + 1) // 2
 
 
 @lean_kernel

@@ -43,12 +43,8 @@ class Population:
     def __reduce__(self) -> tuple[Any, ...]:
         """Islands travel without their store's spare room."""
         genomes, members = gather(self.genomes, self.members, Room(0, 0, 0, 0))
-        return _arrived, (
-            self.grammar,
-            self.weights,
-            (genomes.trimmed(), members, self.fitness),
-            self.objects,
-        )
+        arrays = genomes.trimmed(), members, self.fitness
+        return _arrived, (self.grammar, self.weights, arrays, self.objects)
 
     @cached_property
     def merits(self) -> np.ndarray:
@@ -56,7 +52,7 @@ class Population:
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        return self.genomes.sizes[self.members]
+        return self.genomes.sizes.take(self.members)
 
     @cached_property
     def fittest(self) -> int:
@@ -69,20 +65,19 @@ class Population:
         if self.objects is None:
             pieces: dict[int, list[Any]] = {}  # trees share the nodes of a gene, as clones do
             made = {member: self._nodes(member, pieces) for member in set(self.members.tolist())}
-            self.objects = self._with_fitness(
-                [Individual(made[m], self.weights) for m in self.members.tolist()]
-            )
+            self.objects = [Individual(made[member], self.weights) for member in self.members.tolist()]
+            self._hand_out_fitness()
         return list(self.objects)
 
     def evaluated(self, fitness: np.ndarray) -> Population:
-        population = replace(self, fitness=fitness)
-        population._with_fitness(population.objects or [])
+        population = Population(self.grammar, self.weights, self.genomes, self.members, fitness, self.objects)
+        population._hand_out_fitness()
         return population
 
     def take(self, indices: np.ndarray | list[int]) -> Population:
         objects = None if self.objects is None else [self.objects[index] for index in indices]
-        fitness = self.fitness.take(indices, axis=0)
-        return Population(self.grammar, self.weights, self.genomes, self.members[indices], fitness, objects)
+        members, fitness = self.members.take(indices), self.fitness.take(indices, axis=0)
+        return Population(self.grammar, self.weights, self.genomes, members, fitness, objects)
 
     def joined(self, other: Population) -> Population:
         """These trees, and then the other's."""
@@ -97,11 +92,10 @@ class Population:
         fitness = np.concatenate([self.fitness, other.fitness])
         return Population(self.grammar, self.weights, genomes, members, fitness, objects)
 
-    def _with_fitness(self, individuals: list[Individual]) -> list[Individual]:
-        if individuals:
-            for individual, values in zip(individuals, (self.fitness * self.weights).tolist(), strict=True):
+    def _hand_out_fitness(self) -> None:
+        if self.objects:
+            for individual, values in zip(self.objects, (self.fitness * self.weights).tolist(), strict=True):
                 individual.fitness.wvalues = tuple(values)
-        return individuals
 
     def _nodes(self, member: int, pieces: dict[int, list[Any]]) -> list[Any]:
         genomes, nodes = self.genomes, []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -78,6 +79,7 @@ class _Voyage(NamedTuple):
     population: Population
     censuses: list[_Census]
     champion: Population
+    found_at: int  # the champion's place among the censuses
 
 
 def begin(stages: Stages, sizes: Sequence[int], seed: int, settings: dict[str, Any]) -> Run:
@@ -96,14 +98,15 @@ def advance(stages: Stages, run: Run, sizes: Sequence[int], stop: int, starmap: 
     ]
     voyages: list[_Voyage] = list(starmap(_sail, tasks))
     del run._records[run.generation + 1 :]
-    improved_at, record = run._improved_at, _standing(run._champion)[:-1]
+    standing = _standing(run._champion)
+    improved_at, record = run._improved_at, standing[:-1]
     for generation, *censuses in zip(generations, *(voyage.censuses for voyage in voyages), strict=True):
         run._records.append(_record(generation, censuses))
         if (reached := max(census.best_standing[:-1] for census in censuses)) > record:
             improved_at, record = generation, reached
     # The earliest of equals, so that it does not matter how many generations one call covers.
-    finds = sorted(voyages, key=lambda voyage: _found_at(voyage.censuses))
-    champion = max([run._champion, *(voyage.champion for voyage in finds)], key=_standing)
+    find = max(voyages, key=lambda voyage: (voyage.censuses[voyage.found_at].best_standing, -voyage.found_at))
+    champion = find.champion if find.censuses[find.found_at].best_standing > standing else run._champion
     islands = tuple(voyage.population for voyage in voyages)
     return Run(stop, run._seed, run._settings, islands, champion, improved_at, run._records)
 
@@ -120,17 +123,13 @@ def migrate(run: Run) -> Run:
 
 
 def _sail(stages: Stages, population: Population, size: int, generation_seeds: list[int]) -> _Voyage:
-    censuses: list[_Census] = []
-    for seed in generation_seeds:
+    censuses, found_at = list[_Census](), 0
+    for at, seed in enumerate(generation_seeds):
         population = stages.next_generation(population, size, seed)
         censuses.append(_census(population, size))
-        if _found_at(censuses) == len(censuses) - 1:
-            champion = population.take([population.fittest])
-    return _Voyage(population, censuses, champion)
-
-
-def _found_at(censuses: list[_Census]) -> int:
-    return max(range(len(censuses)), key=lambda at: censuses[at].best_standing)
+        if at == 0 or censuses[at].best_standing > censuses[found_at].best_standing:
+            champion, found_at = population.take([population.fittest]), at
+    return _Voyage(population, censuses, champion, found_at)
 
 
 def _generation_seed(seed: int, island: int, generation: int) -> int:
@@ -138,20 +137,14 @@ def _generation_seed(seed: int, island: int, generation: int) -> int:
 
 
 def _standing(population: Population, index: int = 0) -> tuple[float, ...]:
-    weighted = map(float.__mul__, population.fitness[index].tolist(), map(float, population.weights))
+    weighted = map(operator.mul, population.fitness[index].tolist(), population.weights)
     return (*weighted, -population.sizes.item(index))
 
 
 def _census(population: Population, evaluations: int) -> _Census:
-    best, leaves, fitness = (
-        population.fittest,
-        population.genomes.n_leaves(population.members),
-        population.fitness[:, 0],
-    )
-    totals = float(fitness.sum()), int(leaves.sum())
-    return _Census(
-        evaluations, len(leaves), *totals, _standing(population, best), fitness.item(best), leaves.item(best)
-    )
+    leaves, fitness = population.genomes.n_leaves(population.members), population.fitness[:, 0]
+    totals, best = (len(leaves), float(fitness.sum()), int(leaves.sum())), population.fittest
+    return _Census(evaluations, *totals, _standing(population, best), fitness.item(best), leaves.item(best))
 
 
 def _record(generation: int, censuses: list[_Census]) -> Record:

@@ -1,5 +1,6 @@
 """The stock ways to make trees, compiled for a whole generation of packed genomes."""
 
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ def breed(
 
     They join the parents' store. Once that is full, a new one starts with the parents alone.
     """
-    shape, largest = genomes.shape, int(genomes.sizes[parents].max())
+    shape, largest = genomes.shape, int(genomes.sizes.take(parents).max())
     most_leaves = largest // (2 * shape.terms + 4) + 1
     new_leaves, new_tokens = 2**tk.REGROWN_DEPTH, shape.longest_tree(tk.REGROWN_DEPTH)
     if any_mated := np.count_nonzero(mated):
@@ -68,7 +69,7 @@ def breed(
     n = len(parents)
     worst = Room(n, n * 2 * (most_leaves + new_leaves), n * new_leaves, n * new_tokens)
     if not genomes.has_room(worst):
-        spare = Room(*map(int.__mul__, worst, SPARE))
+        spare = Room(*map(operator.mul, worst, SPARE))
         genomes, parents = gather(genomes, parents, spare)
     scratch, children = _Scratch.of_length(largest + new_tokens), np.empty(n, np.int64)
     _mutate_all(genomes, parents, mated, subtree_probability, seed, scratch, children)
