@@ -31,7 +31,7 @@ def read_table(
     """Read a CSV, TSV, ARFF, KEEL, Parquet or Excel file as it was saved.
 
     The options are for the cases that a file leaves in doubt. A `ValueError` names the file, the place and
-    the remedy, and a warning tells of every row skipped and every spelling changed.
+    the remedy, and a warning tells of rows skipped below the header and of spellings merged.
 
     Parameters
     ----------
