@@ -18,6 +18,8 @@ import gpdt
 from experiments.datasets import DataSet
 from experiments.protocols import PHASES, Split
 
+LAMBDAS = {f"lambda={value:.2g}": float(f"{value:.2g}") for value in 0.01 * 2 ** np.arange(-2, 7.5, 0.5)}
+
 
 class Fold(NamedTuple):
     data: DataSet
@@ -42,11 +44,7 @@ def margin_phases(fold: Fold) -> dict[str, Score]:
     phase1 = _uninterrupted(gpdt.evolve(toolbox, generations=100, random_state=split.seed))
     phase2 = gpdt.margin.maximize_margins(phase1.tree, toolbox.data, random_state=split.seed)
     longer = _uninterrupted(gpdt.evolve(toolbox, generations=110, start=phase1, random_state=split.seed))
-    X_test = toolbox.encode(X.iloc[split.test])
-    return {
-        name: Score(_accuracy(toolbox.classes[tree.predict(X_test)], fold), tree.n_leaves)
-        for name, tree in zip(PHASES, (phase1.tree, phase2, longer.tree), strict=True)
-    }
+    return _scores(dict(zip(PHASES, (phase1.tree, phase2, longer.tree), strict=True)), toolbox, fold)
 
 
 def r_tree(fold: Fold) -> dict[str, Score]:
@@ -54,6 +52,16 @@ def r_tree(fold: Fold) -> dict[str, Score]:
     (_, X, y), first = fold.data, fold.first_split
     chooser = gpdt.PrunedTreeClassifier(random_state=first.seed).fit(X.iloc[first.train], y[first.train])
     return fit_estimator(fold, "r-tree", gpdt.PrunedTreeClassifier(prune_lambda=chooser.prune_lambda_))
+
+
+def each_lambda(fold: Fold) -> dict[str, Score]:
+    """One full tree, pruned at each λ."""
+    (_, X, y), split = fold.data, fold.split
+    toolbox = gpdt.make_toolbox(X.iloc[split.train], y[split.train])
+    data = toolbox.data
+    full = gpdt.PrunedTreeClassifier(pruning=None).fit(data.X, data.y, data.weights).tree_
+    trees = {name: gpdt.pruning.prune_stability(full, data, value) for name, value in LAMBDAS.items()}
+    return _scores(trees, toolbox, fold)
 
 
 def fit_estimator(fold: Fold, name: str, estimator: Any, encode: bool = False) -> dict[str, Score]:
@@ -78,6 +86,14 @@ def _uninterrupted(result: Any) -> Any:
     return result
 
 
+def _scores(trees: dict[str, Any], toolbox: Any, fold: Fold) -> dict[str, Score]:
+    X_test = toolbox.encode(fold.data.X.iloc[fold.split.test])
+    return {
+        name: Score(_accuracy(toolbox.classes[tree.predict(X_test)], fold), tree.n_leaves)
+        for name, tree in trees.items()
+    }
+
+
 def _accuracy(predicted: np.ndarray, fold: Fold) -> float:
     return float(100 * np.mean(np.ravel(predicted) == fold.data.y[fold.split.test]))
 
@@ -89,7 +105,7 @@ def _leaves(model: Any) -> float:
     return sum(map(_leaves, getattr(model, "estimators_", []))) or math.nan
 
 
-def _learners(estimators: dict[str, Any], encode: bool = False) -> dict[str, Learner]:
+def learners(estimators: dict[str, Any], encode: bool = False) -> dict[str, Learner]:
     return {
         name: partial(fit_estimator, name=name, estimator=estimator, encode=encode)
         for name, estimator in estimators.items()
@@ -117,12 +133,10 @@ SCIKIT_LEARN = {
 METHODS: dict[str, Learner] = {
     **dict.fromkeys(PHASES, margin_phases),
     "r-tree": r_tree,
-    **_learners(OURS),
-    **_learners(SCIKIT_LEARN, encode=True),
+    **learners(OURS),
+    **learners(SCIKIT_LEARN, encode=True),
 }
-
-LAMBDAS = {f"lambda={value:.2g}": float(f"{value:.2g}") for value in 0.01 * 2 ** np.arange(-2, 7.5, 0.5)}
-SWEEP = _learners({name: gpdt.PrunedTreeClassifier(prune_lambda=value) for name, value in LAMBDAS.items()})
+SWEEP: dict[str, Learner] = dict.fromkeys(LAMBDAS, each_lambda)
 
 
 def users_methods(configures: list[str], estimators: list[str]) -> dict[str, Learner]:
@@ -131,7 +145,7 @@ def users_methods(configures: list[str], estimators: list[str]) -> dict[str, Lea
     for path, estimator in configured.items():
         if not callable(estimator.configure):
             raise ValueError(f"{path} is not a function")
-    return _learners(configured) | _learners({path: _estimator(path) for path in estimators}, encode=True)
+    return learners(configured) | learners({path: _estimator(path) for path in estimators}, encode=True)
 
 
 def _estimator(path: str) -> Any:

@@ -4,7 +4,7 @@ import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -13,6 +13,7 @@ import joblib
 from experiments.provenance import LIBRARIES, loose_modules, versions
 
 Answer = TypeVar("Answer")
+LEAST_CLUSTER_THREADS = 32
 
 
 def in_parallel(tasks: Iterable[Callable[[], Answer]], n_jobs: int) -> Iterator[Answer]:
@@ -20,9 +21,9 @@ def in_parallel(tasks: Iterable[Callable[[], Answer]], n_jobs: int) -> Iterator[
 
     So a worker needs nothing but gpdt, and holds nothing that is lost if it dies.
     """
-    _ship_loose_code()
     parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="4*n_jobs")
-    return parallel(joblib.delayed(_call)(cloudpickle.dumps(task)) for task in tasks)
+    with _shipping_loose_code():
+        yield from parallel(joblib.delayed(_call)(cloudpickle.dumps(task)) for task in tasks)
 
 
 @contextmanager
@@ -32,21 +33,29 @@ def on_cluster(address: str) -> Iterator[None]:
         from distributed import Client
     except ImportError:
         raise ValueError("--scheduler needs Dask; in the checkout, run: pip install '.[dask]'") from None
-    _ship_loose_code()
     with Client(address) as client:
-        ours = versions()
-        for worker, theirs in client.run(versions, on_error="return").items():
+        with _shipping_loose_code():
+            ours, workers = versions(), client.run(versions, on_error="return")
+        for worker, theirs in workers.items():
             if isinstance(theirs, Exception):
                 raise ValueError(f"the worker at {worker} cannot run gpdt: {theirs}")
             if unlike := [f"{name} {theirs[name]}" for name in LIBRARIES if theirs[name] != ours[name]]:
                 raise ValueError(f"the worker at {worker} has {', '.join(unlike)}, unlike this machine")
-        with joblib.parallel_config("dask", client=client, wait_for_workers_timeout=600):
+        with joblib.parallel_config("dask", client=client, wait_for_workers_timeout=600) as config:
+            # joblib counts the threads once: with one it would keep the work here, and with few it would
+            # leave none for workers that join later.
+            count = config["backend"].effective_n_jobs
+            config["backend"].effective_n_jobs = lambda n_jobs: max(count(n_jobs), LEAST_CLUSTER_THREADS)
             yield
 
 
-def _ship_loose_code() -> None:
-    for module in loose_modules():
-        cloudpickle.register_pickle_by_value(module)
+@contextmanager
+def _shipping_loose_code() -> Iterator[None]:
+    with ExitStack() as stack:
+        for module in loose_modules():
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
 
 
 def _call(packed: bytes) -> Any:

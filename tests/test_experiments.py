@@ -1,0 +1,199 @@
+"""The runner in this process: protocols, statistics, reports, users' files and what is reused."""
+
+import json
+import signal
+import sqlite3
+from contextlib import closing, suppress
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+
+import gpdt
+from experiments import methods, protocols, runner, significance, tables
+from experiments.command import main
+from experiments.datasets import load_all
+
+QUICK = protocols.PRESETS["quick"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs the command, and returns the scores of the folds."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, *more):
+        main([*command.split(), *more, "--jobs", "1", "--output", "out"])
+        return pd.read_csv("out/folds.csv")
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def iris():
+    return load_all(["iris"], None, [])[0]
+
+
+def test_the_corrected_t_test_on_paper():
+    # The mean is 2 and the variance 1, so t = 2 / sqrt(1/3 + 2/3).
+    assert significance.corrected_t_test(np.array([1.0, 2, 3]), 2 / 3) == pytest.approx(2 * stats.t.sf(2, 2))
+    differences = np.random.default_rng(0).normal(size=9)
+    assert significance.corrected_t_test(differences, 0) == pytest.approx(
+        stats.ttest_1samp(differences, 0)[1]
+    )
+    assert significance.corrected_t_test(np.zeros(5), 0.1) == 1
+
+
+def test_more_runs_on_the_same_folds_are_no_more_evidence():
+    scores = [("a", split, 80 + split) for split in range(3)] + [("b", 0, 81), ("b", 1, 83), ("b", 2, 85)]
+    once = pd.DataFrame(scores, columns=["method", "split", "accuracy"])
+    once = once.assign(set="s", run=0, train=3, test=2, leaves=2)
+    for folds in (once, pd.concat([once.assign(run=run) for run in range(50)])):
+        b = significance.summarise(folds, "accuracy", ["a", "b"]).iloc[1]
+        expected = [83, 2 / np.sqrt(3), 2, 2 * stats.t.sf(2, 2)]
+        assert b[["mean", "se", "difference", "p"]].tolist() == pytest.approx(expected)
+
+
+def test_mean_ranks_share_ties():
+    means = pd.DataFrame({"a": [1, 5], "b": [2, 5], "c": [3, 4]})
+    assert significance.mean_ranks(means, "error").tolist() == [1.75, 2.25, 2]
+    assert significance.mean_ranks(means, "accuracy").tolist() == [2.25, 1.75, 2]
+
+
+@pytest.mark.parametrize("preset", protocols.PRESETS.values())
+def test_more_runs_keep_the_earlier_splits_and_no_test_row_is_learnt_from(preset, iris):
+    splits, more = (preset.splits(iris.y, runs, 7) for runs in (2, 3))
+    assert len({split.seed for split in more}) == len(more) > len(splits)
+    for split, same in zip(splits, more, strict=False):
+        assert split.seed == same.seed and np.array_equal(split.test, same.test)
+        assert sorted([*split.train, *split.test]) == list(range(150))
+
+
+def test_the_margin_preset_has_the_papers_size(iris):
+    preset = protocols.PRESETS["margin"]
+    chosen = {name: methods.METHODS[name] for name in preset.methods}
+    names = [name for job in runner.plan(preset, [iris], chosen, preset.runs, 0) for name in job.names]
+    assert [names.count(name) for name in preset.methods] == [500, 500, 500, 10, 10, 10]
+
+
+def test_every_method_learns_iris(iris):
+    split = protocols.holdouts(iris.y, 1, 0)[0]
+    scores = {}
+    for learner in dict.fromkeys(methods.METHODS.values()):
+        scores |= learner(methods.Fold(iris, split, split))
+    assert set(scores) == set(methods.METHODS)
+    assert min(score.accuracy for score in scores.values()) > 85
+    assert {name for name, score in scores.items() if np.isnan(score.leaves)} == {"svm", "bayes"}
+
+
+def test_the_scores_are_scikit_learns_on_the_same_folds(run, iris, tmp_path, capsys):
+    folds = run("--sets IRIS wbc --methods c45 bayes full --seed 3")
+    splits = [(split.train, split.test) for split in protocols.fresh_folds(iris.y, 1, 3)]
+    expected = 100 * cross_val_score(gpdt.C45Classifier(), iris.X, iris.y, cv=splits)
+    assert folds.query("set == 'iris' and method == 'c45'")["accuracy"].tolist() == pytest.approx(expected)
+    row = [f"{expected.mean():.2f} ({stats.sem(expected):.2f})", "95.30"]
+    assert " ".join(row) in " ".join(capsys.readouterr().out.split())
+    assert " | ".join(row) in (tmp_path / "out/tables.md").read_text()
+    assert " & ".join(row) in (tmp_path / "out/tables.tex").read_text()
+    settings = json.loads((tmp_path / "out/settings.json").read_text())
+    assert (settings["seed"], settings["versions"]["numpy"]) == (3, np.__version__)
+    assert (tmp_path / "out/plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_lambda_preset_reports_the_lambda_of_least_error(run, capsys):
+    folds = run("--preset lambda --sets iris glass bupa --runs 1")
+    printed = " ".join(capsys.readouterr().out.split())
+    for name, rows in folds.groupby("set"):
+        best = rows.loc[rows["accuracy"].idxmax()]
+        assert f"{name} {best['method'].removeprefix('lambda=')} {100 - best['accuracy']:.2f}" in printed
+
+
+def test_a_users_file_gives_the_scores_of_the_same_table_saved_cleanly(run, iris, tmp_path):
+    table = iris.X.assign(Species=iris.y, id=range(150))
+    untidy = table.to_csv(sep=";", decimal=",", index=False) + "1;2;3;4;;150\n"
+    (tmp_path / "mine.csv").write_text("Flowers\n\n" + untidy)
+    folds = run("--sets iris mine.csv --target species --drop ID --methods c45 svm")
+    bundled, mine = (rows["accuracy"].tolist() for _, rows in folds.groupby("set"))
+    assert mine == bundled
+    assert pd.read_csv("out/summary.csv")["paper_mean"].isna().tolist() == [False, False, True, True]
+
+
+def test_names_stay_text_in_every_format():
+    table = pd.DataFrame({"set": ["=a|b_$1 & <c>"]})
+    assert tables.as_csv(table) == "set\n'=a|b_$1 & <c>\n"
+    assert r"| =a\|b\_\$1 \& \<c\> |" in tables.as_markdown({"": table})
+    assert r"=a\textbar{}b\_\$1 \& \textless{}c\textgreater{} \\" in tables.as_latex({"": table})
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("--sets irs", "irs is neither a file nor one of"),
+        ("--target x", "are for your own files"),
+        ("--sets small.csv --target z", "no column 'z'; it has x, y"),
+        ("--sets small.csv --drop x", "at least one more"),
+        ("--sets small.csv", "small.csv cannot be split"),
+        ("--sets small.csv --target x", "with the labels in 'x'"),
+        ("--estimator nowhere:Model", "cannot import nowhere:Model"),
+        ("--estimator sklearn.linear_model:Ridge", "is not a classifier"),
+        ("--estimator math:pi", "is not an estimator"),
+        ("--configure math:pi", "is not a function"),
+        ("--runs 0", "--runs must be at least 1"),
+        ("--sets iris --methods bayes", "folds.sqlite: file is not a database"),
+    ],
+)
+def test_a_mistake_is_named(run, tmp_path, capsys, command, message):
+    (tmp_path / "small.csv").write_text("x,y\n0.5,a\n1.5,b\n2.5,a\n")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/folds.sqlite").write_text("something else")
+    with pytest.raises(SystemExit, match="2"):
+        run(command)
+    assert message in capsys.readouterr().err
+
+
+def plan(data, estimator, seed=0):
+    return runner.plan(QUICK, [data], methods.learners({"mine": estimator}), 1, seed)
+
+
+def test_a_stored_fold_is_found_only_with_the_same_rows_seed_and_parameters(iris):
+    priors, nudged, relabelled = np.full(2000, 0.5), np.full(2000, 0.5), iris.y.copy()
+    nudged[1000] += 1e-12
+    relabelled[0] = relabelled[-1]
+    plans = [
+        plan(iris, GaussianNB()),
+        plan(iris, GaussianNB(), seed=1),
+        plan(iris, GaussianNB(priors=priors)),
+        plan(iris, GaussianNB(priors=nudged)),
+        plan(iris._replace(X=iris.X + 1e-12), GaussianNB()),
+        plan(iris._replace(y=relabelled), GaussianNB()),
+    ]
+    assert len({job.key for jobs in plans for job in jobs}) == 60
+    assert [job.key for job in plan(iris, GaussianNB())] == [job.key for job in plans[0]]
+
+
+def stop(run):
+    if run.generation == 2:
+        raise KeyboardInterrupt
+
+
+class Deaf(GaussianNB):
+    def fit(self, X, y):
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        return super().fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore:Interrupted")
+@pytest.mark.parametrize("estimator", [gpdt.GPDTClassifier(control=gpdt.RunControl(callback=stop)), Deaf()])
+def test_a_fit_that_swallows_ctrl_c_is_not_stored(iris, tmp_path, estimator):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            runner.run(plan(iris, estimator), tmp_path / "folds.sqlite", 1)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    with closing(sqlite3.connect(tmp_path / "folds.sqlite")) as database:
+        assert database.execute("SELECT * FROM scores").fetchall() == []
