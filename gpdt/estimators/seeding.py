@@ -44,10 +44,8 @@ def _seeded_population(n: int, *, seeds: list[Individual], fill: Callable[..., A
 def _translated(model: Any, toolbox: Toolbox) -> Tree:
     """The model's tree over the toolbox's features, units and classes."""
     if isinstance(model, DecisionTreeClassifier):
-        tree, features = (
-            _from_scikit_learn(model),
-            [Feature(j, "number") for j in range(model.n_features_in_)],
-        )
+        tree = _from_scikit_learn(model)
+        features = [Feature(column, "number") for column in range(model.n_features_in_)]
     else:
         tree, features = model.tree_, list(model.encoder_.features)
     indices, weights, bias = np.full_like(tree.features, -1), np.zeros_like(tree.weights), tree.bias.copy()

@@ -73,9 +73,7 @@ class Scorer:
             return np.ones(len(self.totals))
         if self.metric == "cost":
             regrets = (self.gains.diagonal()[:, None] - self.gains).sum(axis=1)
-            factors = (
-                np.maximum(regrets, 1e-6 * regrets.max()) if regrets.max() > 0 else np.ones(len(regrets))
-            )
+            factors = np.maximum(regrets, 1e-6 * regrets.max() if regrets.max() > 0 else 1)
         else:  # F1 counts a rare class's false alarms too, so it lies between accuracy and balance
             factors = np.where(self.totals > 0, self.totals, 1) ** (-0.5 if self.metric == "macro_f1" else -1)
         return factors * self.totals.sum() / (factors * self.totals).sum()

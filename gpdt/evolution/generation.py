@@ -35,18 +35,11 @@ class Stages:
         self.weights = tuple(toolbox.fitness_weights)
         check_number("crossover_probability", toolbox.crossover_probability, 0, 1)
         # Each of these is None or False where an alias has been replaced.
-        self.stock_start = is_stock(
-            toolbox, population=stock.new_population, individual=stock.ramped_individual
-        )
+        self.stock_population = is_stock(toolbox, population=stock.new_population)
+        self.stock_start = self.stock_population and is_stock(toolbox, individual=stock.ramped_individual)
         self.tournament = stock_keywords(toolbox, "select", stock.select_tournament)
         self.mutation = stock_keywords(toolbox, "mutate", stock.mutate) if _varies_by_stock(toolbox) else None
-        scorer = getattr(toolbox.evaluate, "func", toolbox.evaluate)
-        is_plain = (
-            isinstance(scorer, Scorer)
-            and len(self.weights) == 1 + scorer.counts_leaves
-            and is_stock(toolbox, map=map)
-        )
-        self.scorer = scorer if is_plain else None
+        self.scorer = _stock_scorer(toolbox)
         self.stock_clone = is_stock(toolbox, clone=stock.clone)
         self.stock_survival = is_stock(toolbox, survive=stock.survive_elitist)
         stages = self.stock_start, self.tournament, self.mutation, self.scorer, self.stock_survival
@@ -77,7 +70,7 @@ class Stages:
         if self.stock_start:
             genomes = variation.random_genomes(pset.shape, size, seed)
             return Population.unevaluated(pset, self.weights, genomes, np.arange(size))
-        if is_stock(self.toolbox, population=stock.new_population):
+        if self.stock_population:
             trees = stock.new_population(size, toolbox=self.toolbox, map_tasks=self._map_for("individual"))
             return self._admit("individual", trees)
         return self._admit("population", self.toolbox.population(n=size))
@@ -86,9 +79,8 @@ class Stages:
         if self.tournament:
             draw = seeds.alias_seed(seeds.derive(seed, WHOLE_GENERATION), seeds.SELECT, 0)
             size = int(self.tournament["tournament_size"])
-            return population.take(
-                selection.tournaments(population.merits, population.sizes, count, size, draw)
-            )
+            winners = selection.tournaments(population.merits, population.sizes, count, size, draw)
+            return population.take(winners)
         return self._chosen("select", self.toolbox.select(population.individuals(), count), population)
 
     def _vary(self, parents: Population, seed: int) -> Population:
@@ -98,13 +90,13 @@ class Stages:
             probability = float(self.mutation["subtree_probability"])
             genomes, children = variation.breed(parents.genomes, parents.members, mated, probability, seed)
             return Population.unevaluated(toolbox.pset, self.weights, genomes, children)
-        individuals, aliases = (
-            parents.individuals(),
-            ["mate" if pairs else "mutate" for pairs in mated.tolist()],
-        )
+        return self._vary_by_aliases(parents.individuals(), mated, seed)
+
+    def _vary_by_aliases(self, parents: list[Individual], mated: np.ndarray, seed: int) -> Population:
+        toolbox, aliases = self.toolbox, np.where(mated, "mate", "mutate").tolist()
 
         def children_at(slot: int) -> Sequence[Any]:
-            alias, family = aliases[slot], individuals[slot : slot + 1 + (aliases[slot] == "mate")]
+            alias, family = aliases[slot], parents[slot : slot + 1 + (aliases[slot] == "mate")]
             return offspring(alias, getattr(toolbox, alias)(*map(self._clone, family)), len(family))
 
         firsts = [slot for slot, alias in enumerate(aliases) if alias == "mutate" or slot % 2 == 0]
@@ -114,7 +106,7 @@ class Stages:
         forest, too_deep = checked_forest(toolbox, aliases, trees)
         if len(too_deep):
             for slot in too_deep:
-                trees[slot] = self._clone(individuals[slot])
+                trees[slot] = self._clone(parents[slot])
             forest = toolbox.pset.forest(trees)
         return self._packed(trees, forest)
 
@@ -174,6 +166,13 @@ class Stages:
     def _packed(self, trees: Sequence[Any], forest: Forest) -> Population:
         population = Population.of_forest(self.toolbox.pset, self.weights, forest)
         return replace(population, objects=[as_individual(self.toolbox, tree) for tree in trees])
+
+
+def _stock_scorer(toolbox: base.Toolbox) -> Scorer | None:
+    scorer = getattr(toolbox.evaluate, "func", toolbox.evaluate)
+    if not (isinstance(scorer, Scorer) and is_stock(toolbox, map=map)):
+        return None
+    return scorer if len(toolbox.fitness_weights) == 1 + scorer.counts_leaves else None
 
 
 def _varies_by_stock(toolbox: base.Toolbox) -> bool:

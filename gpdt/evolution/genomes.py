@@ -175,10 +175,8 @@ def write_genes(genomes: Genomes, at: int, tokens: Tokens, start: int, stop: int
         if tokens.kinds[start] == tk.LABEL:
             genomes.sequence[at], end = tokens.values[start], start + 1
         else:
-            first, end = (
-                genomes.spans[genomes.filled[GENES]],
-                tk.subtree_end(tokens.kinds, start + 1, genomes.shape),
-            )
+            first = genomes.spans[genomes.filled[GENES]]
+            end = tk.subtree_end(tokens.kinds, start + 1, genomes.shape)
             last = tk.copy_tokens(tokens, start, end, genomes.tokens, first)
             genomes.tokens.kinds[first] = tk.BRANCH  # a root is a branch that comes first
             genomes.sequence[at] = end_gene(genomes, last, stack)

@@ -113,14 +113,9 @@ class Grammar(gp.PrimitiveSetTyped):
     def __init__(self, shape: Shape) -> None:
         super().__init__("tree", [Feature] * shape.n_features, Root, prefix="x")
         self.shape = shape
+        decisions: dict[int, Any] = {tk.ROOT: np.where, tk.BRANCH: np.where, tk.SPLIT: _split}
         for name, kind in PRIMITIVE_KINDS.items():
-            function = (
-                np.where
-                if kind <= tk.BRANCH
-                else _split
-                if kind == tk.SPLIT
-                else partial(tk.arithmetic, kind)
-            )
+            function = decisions.get(kind, partial(tk.arithmetic, kind))
             arguments = [TYPES[tk.argument_type(kind, place)] for place in range(tk.arity(kind, shape))]
             self.addPrimitive(function, arguments, TYPES[tk.TYPE_OF[kind]], name)
         self.mapping[_Ephemeral.name] = _Ephemeral

@@ -80,12 +80,9 @@ def copy(_: Any, source: Any, start: Any, target: Any, at: Any, count: Any) -> A
     """target[at:at + count] = source[start:start + count], by memmove."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        origin, destination = (
-            builder.gep(
-                context.make_array(signature.args[i])(context, builder, arguments[i]).data, [arguments[i + 1]]
-            )
-            for i in (0, 2)
-        )
+        arrays = [context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2)]
+        origin = builder.gep(arrays[0].data, [arguments[1]])
+        destination = builder.gep(arrays[1].data, [arguments[3]])
         cgutils.raw_memmove(builder, destination, origin, arguments[4], source.dtype.bitwidth // 8)
 
     return types.void(source, types.int64, target, types.int64, types.int64), emit

@@ -61,14 +61,9 @@ def visit(tree: Tree, data: Dataset) -> Iterator[tuple[Discriminant, np.ndarray,
         points = data.X.T[np.ix_(np.array(split.features, np.int64), rows)]
         if split.class_pairs and len(rows) and any(split.weights):
             yield split, line, _rows(tree, split, data, rows, points)
-        goes_right = (
-            sum((line[term] * column for term, column in enumerate(points)), np.zeros(len(rows))) + line[-1]
-            > 0
-        )
-        reaching[tree.left[split.node]], reaching[tree.right[split.node]] = (
-            rows[~goes_right],
-            rows[goes_right],
-        )
+        goes_right = sum(line[:-1, None] * points, np.zeros(len(rows))) + line[-1] > 0
+        reaching[tree.left[split.node]] = rows[~goes_right]
+        reaching[tree.right[split.node]] = rows[goes_right]
 
 
 def _rows(tree: Tree, split: Discriminant, data: Dataset, rows: np.ndarray, points: np.ndarray) -> Rows:
@@ -85,13 +80,5 @@ def _rows(tree: Tree, split: Discriminant, data: Dataset, rows: np.ndarray, poin
     )
     starts = np.searchsorted(y, np.arange(data.n_classes + 1))
     totals = np.bincount(y, weights, data.n_classes)
-    return Rows(
-        points.take(order, axis=1),
-        along[order],
-        weights,
-        left,
-        right,
-        starts,
-        totals,
-        np.array(split.class_pairs),
-    )
+    pairs = np.array(split.class_pairs)
+    return Rows(points.take(order, axis=1), along[order], weights, left, right, starts, totals, pairs)

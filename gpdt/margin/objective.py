@@ -85,10 +85,8 @@ def _survey(rows: Rows, scratch: Scratch) -> None:
         left, right, left_score, right_score, penalty = -1, -1, -np.inf, np.inf, 0.0
         for row in range(uint64(rows.class_starts[label]), uint64(rows.class_starts[label + 1])):
             score = scratch.scores[row]
-            on_left, on_right = (
-                (score <= 0) & rows.correct_if_left[row],
-                (score > 0) & rows.correct_if_right[row],
-            )
+            on_left = (score <= 0) & rows.correct_if_left[row]
+            on_right = (score > 0) & rows.correct_if_right[row]
             penalty += rows.weights[row] * abs(score) * (not (on_left | on_right))
             if on_left & (score > left_score):
                 left, left_score = int64(row), score
@@ -114,14 +112,12 @@ def _find_closest(rows: Rows, scratch: Scratch, norm: float, pair: int, closest:
     n_candidates = 0
     for row in range(rows.class_starts[b], rows.class_starts[b + 1]):
         scratch.candidates[n_candidates] = row
-        n_candidates += (
-            rows.correct_if_right[row] & (scores[row] > 0) & (scores[row] - scores[support_a] < best * norm)
-        )
+        is_near = scores[row] - scores[support_a] < best * norm
+        n_candidates += rows.correct_if_right[row] & (scores[row] > 0) & is_near
     first = 0
     for row in range(rows.class_starts[a], rows.class_starts[a + 1]):
-        if not (
-            rows.correct_if_left[row] & (scores[row] <= 0) & (scores[support_b] - scores[row] < best * norm)
-        ):
+        is_near = scores[support_b] - scores[row] < best * norm
+        if not (rows.correct_if_left[row] & (scores[row] <= 0) & is_near):
             continue
         while first < n_candidates and rows.along[scratch.candidates[first]] < rows.along[row] - best:
             first += 1
