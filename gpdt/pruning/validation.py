@@ -14,8 +14,9 @@ FIXED_LAMBDA = 0.03  # where nothing can be held out
 ONE_LEAF_LAMBDA = 1000.0
 CANDIDATES = [0.0, *(float(f"{0.005 * 2 ** (step / 3):.2g}") for step in range(26)), ONE_LEAF_LAMBDA]
 ENOUGH_HELD_OUT = 2000
-SIGNAL = 1.64  # standard errors above chance; labels of pure noise get there one time in twenty
-EXTRA_LOSS = 0.03  # of training accuracy
+SIGNAL = 1.28  # standard errors above chance; labels of pure noise get there one time in ten
+NEAR_BEST = 0.5  # standard errors
+EXTRA_LOSS = 0.02  # of training accuracy
 
 
 class Learner(NamedTuple):
@@ -35,7 +36,7 @@ class _Trial(NamedTuple):
 
 
 def validated_lambda(learner: Learner, data: Dataset, seed: int) -> float:
-    """The λ of the most pruning within a standard error of the best, or of one leaf if no trial beats chance.
+    """The λ of the most pruning that does nearly as well as the best, or of one leaf if no trial beats chance.
 
     One small split is a noisy judge, so each half of the rows judges a tree from the other.
     """
@@ -84,10 +85,10 @@ def _beats_chance(trials: list[_Trial]) -> bool:
 
 
 def _last_near_best(trials: list[_Trial], candidates: np.ndarray) -> int:
-    """CART's rule of one standard error, here of the difference on the same rows."""
+    """Like CART's rule of one standard error, but with that of the difference on the same rows."""
     parts = [trial.held_out for trial in trials]
     is_right = np.hstack([trial.predictions[candidates] == trial.held_out.rows.y for trial in trials])
     weights, units = np.hstack([(part.rows.weights, part.units) for part in parts])
     correct = np.array([weights[rows].sum() for rows in is_right])
     errors = np.sqrt([(weights * units)[rows].sum() for rows in is_right != is_right[correct.argmax()]])
-    return candidates[correct >= correct.max() - errors][-1]
+    return candidates[correct >= correct.max() - NEAR_BEST * errors][-1]
