@@ -14,6 +14,7 @@ from typing import Any
 import click
 
 import gpdt
+from gpdt.interrupts import safe_interrupts
 
 METHODS = {
     "compact": ("compact tree", "CompactTreeClassifier"),
@@ -196,7 +197,7 @@ def _check_outputs(inputs: list[Path], outputs: list[Path | None]) -> None:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Bad input gets one line, and no traceback."""
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), safe_interrupts():
             warnings.showwarning = lambda message, *_, **__: _tell("warning", message)
             return commands.main(arguments, "gpdt", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
