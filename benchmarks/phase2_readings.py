@@ -99,6 +99,7 @@ def summary(folds: pd.DataFrame) -> pd.DataFrame:
         se=readings["test"].sem(),
         training=readings["training"].mean(),
         clearance=readings["clearance"].median(),
+        least_on_a_set=folds.pivot_table("clearance", "reading", "set", "median").min(axis=1),
     )
 
 
@@ -112,8 +113,8 @@ def main() -> None:
     rows = []
     for name in arguments.sets:
         folds = evolved_trees(arguments.folder / f"{name}.csv", arguments.runs, arguments.seed)
-        for number, fold in enumerate(tqdm(folds, name, 10 * arguments.runs)):
-            rows += [{"set": name, **change} for change in changes(*fold, number)]
+        for number, (tree, train, test) in enumerate(tqdm(folds, name, 10 * arguments.runs)):
+            rows += [{"set": name, **change} for change in changes(tree, train, test, number)]
     print(summary(pd.DataFrame(rows)).round(2).to_string())
 
 
