@@ -26,7 +26,7 @@ QUICK = {
         generations=1, population_size=2, teacher=None, random_state=0
     ),
     "gp": lambda: gpdt.GPDTClassifier(
-        population_size=100, generations=8, margin_iterations=100, prune_lambda=None, random_state=0
+        population_size=200, generations=20, margin_iterations=100, prune_lambda=None, random_state=0
     ),
     "rtree": lambda: gpdt.PrunedTreeClassifier(random_state=0),
     "c45": lambda: gpdt.C45Classifier(),

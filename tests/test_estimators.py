@@ -62,6 +62,15 @@ def test_a_table_with_gaps_and_categories_goes_straight_in(model):
     assert model.predict(X.assign(port="Atlantis")).shape == (600,)
 
 
+def test_of_two_categories_the_commoner_stands_in_for_an_unknown_one(model):
+    X = pd.DataFrame({"kind": ["a"] * 20 + ["b"] * 40})
+    assert model.fit(X, X["kind"]).predict(pd.DataFrame({"kind": ["a", "c", None]})).tolist() == [
+        "a",
+        "b",
+        "b",
+    ]
+
+
 @pytest.mark.parametrize(
     "labels",
     [

@@ -168,8 +168,9 @@ def _categorical_column(name: str, values: pd.Series, weights: np.ndarray) -> Co
     seen.sort(key=lambda entry: (-entry[0], repr(entry[1])))
     least = RARE_SHARE * weights.sum()
     common = tuple(value for total, value in seen[:MAX_INDICATORS] if total >= least)
-    if len(seen) == 2 and not gap_weight:  # one indicator tells two categories apart
-        return Column(name, None, (seen[0][1],), otherwise=seen[1][1])
+    if len(seen) == 2 and not gap_weight:  # one indicator will do; the unknown then counts as the commoner
+        (_, rarer), (_, commoner) = sorted(seen, key=lambda entry: entry[0])
+        return Column(name, None, (rarer,), otherwise=commoner)
     return Column(name, None, common, has_gaps=bool(gap_weight), has_rare=len(common) < len(seen))
 
 

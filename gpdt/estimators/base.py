@@ -13,6 +13,7 @@ from gpdt.checks import draw_seed
 from gpdt.data.inputs import as_table
 from gpdt.data.training import Training, prepare
 from gpdt.estimators.state import get_state, set_state
+from gpdt.interrupts import safe_interrupts
 from gpdt.trees.importance import column_importances
 from gpdt.trees.rounding import in_user_units
 from gpdt.trees.tree import Tree
@@ -24,6 +25,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     categorical: Any
     class_weight: Any
 
+    @safe_interrupts()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn a tree. X may have gaps and categorical columns; `sample_weight` holds frequencies."""
         before = dict(vars(self))

@@ -24,6 +24,7 @@ from gpdt.evolution.control import RunControl, checked_control
 from gpdt.evolution.conversion import genome_to_tree
 from gpdt.evolution.generation import Stages
 from gpdt.evolution.run import Run, advance, begin, migrate
+from gpdt.interrupts import safe_interrupts
 from gpdt.threads import thread_map
 from gpdt.trees.tree import Tree
 
@@ -40,6 +41,7 @@ class Result(Run):
     stopped_by: str  # "generations", "callback", "patience", "max_time" or "interrupt"
 
 
+@safe_interrupts()
 def evolve(
     toolbox: base.Toolbox,
     *,
