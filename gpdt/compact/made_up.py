@@ -12,7 +12,7 @@ CLASS_NOISE = 0.35  # along the difference of two rows of the class
 JITTER = 0.5  # of each column alone
 SWAP_PROBABILITY = 0.25  # that a category or a gap comes from a neighbour
 FEW_VALUES = 12  # a column with no more than these gets no new ones
-STICK = 1.0
+FEW_ROWS = 400  # with more rows than these, the noise shrinks
 
 
 def make_up_rows(
@@ -30,10 +30,15 @@ def make_up_rows(
     def neighbours() -> np.ndarray:
         return near[sources, rng.integers(n_near, size=count)]
 
+    scale = min(1, (FEW_ROWS / len(data)) ** 0.5)
     shifts = [  # each is a size, and two rows whose difference is the direction
         (rng.uniform(0, 0.5, count), neighbours(), sources),
-        (rng.normal(0, LOCAL_NOISE, count), neighbours(), neighbours()),
-        (rng.normal(0, CLASS_NOISE, count), _classmates(data, sources, rng), _classmates(data, sources, rng)),
+        (rng.normal(0, scale * LOCAL_NOISE, count), neighbours(), neighbours()),
+        (
+            rng.normal(0, scale * CLASS_NOISE, count),
+            _classmates(data, sources, rng),
+            _classmates(data, sources, rng),
+        ),
     ]
     groups: list[list[int]] = [[] for _ in encoder.columns]
     for place, feature in enumerate(encoder.features):
@@ -47,7 +52,7 @@ def make_up_rows(
             X[:, place] = data.X[donors, place]
         if column.median is not None:
             is_gap = data.X[:, group[-1]] > 0 if column.has_gaps else np.zeros(len(data), bool)
-            jitter = rng.normal(0, JITTER, count), neighbours(), sources
+            jitter = rng.normal(0, scale * JITTER, count), neighbours(), sources
             X[:, group[0]] = _shifted(data.X[:, group[0]], is_gap, donors, [*shifts, jitter], rng)
     return X
 
@@ -75,6 +80,6 @@ def _shifted(
         moved = values[np.searchsorted((values[1:] + values[:-1]) / 2, moved)]
     else:  # a value that many rows share exactly, such as a count of 0, often stays too
         moved = np.where(
-            rng.random(len(donors)) < STICK * counts[codes[donors]] / len(numbers), numbers[donors], moved
+            rng.random(len(donors)) < counts[codes[donors]] / len(numbers), numbers[donors], moved
         )
     return np.where(is_gap[donors], numbers[donors], moved.clip(values[0], values[-1]))

@@ -12,7 +12,7 @@ POWER_ROUNDS = 2
 
 
 class Sample(NamedTuple):
-    """A split earns the `pulls` of the rows that pass or, with `by_variance`, the variance that it explains."""
+    """A split earns the `pulls` of the rows that pass or, with `by_variance`, the variance it explains."""
 
     rows: np.ndarray
     masses: np.ndarray

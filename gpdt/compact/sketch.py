@@ -39,18 +39,11 @@ class Sketch(NamedTuple):
         return (len(self.labels) + 1) // 2
 
     @property
-    def width(self) -> int:
-        return self.features.shape[1]
-
-    @property
     def splits(self) -> np.ndarray:
         return (self.labels == SPLIT).nonzero()[0]
 
     def line(self, node: int) -> Line:
         return Line(self.features[node], self.coefficients[node])
-
-    def children(self, node: int) -> tuple[int, int]:
-        return node + 1, subtree_ends(self.labels)[node + 1]
 
     def subtree(self, node: int) -> Sketch:
         end = subtree_ends(self.labels)[node]

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpdt.compact import moves, operators
 from gpdt.compact.search import Search
+from gpdt.compact.sketch import Sketch
 from gpdt.compact.teacher import teach
 from gpdt.data.dataset import Dataset
 from gpdt.data.training import Training
@@ -18,7 +19,10 @@ from gpdt.evolution.toolbox import Toolbox, build_toolbox
 from gpdt.trees.simplify import simplify
 from gpdt.trees.tree import Tree
 
-LEAF_PRICE, LEAF_FLOOR = 0.08, 1e-4
+LEAF_PRICE = 0.3  # a leaf must earn this much of one real row,
+LEAF_FLOOR = 1e-4  # and this share of all of them
+TERM_PRICE = 0.25  # of a leaf's, for each term of a split but the first
+DOUBT = 0.5  # the merit, in real rows, that the hook gives up for fewer leaves
 CROSSOVER_PROBABILITY = 0.2
 TOURNAMENT_SIZE = 2
 
@@ -32,7 +36,7 @@ def build_compact_toolbox(
     teacher: Any,
     rng: np.random.Generator,
 ) -> Toolbox:
-    """`toolbox.data` holds the real rows; the made-up ones are known to the operators and the fitness alone."""
+    """`toolbox.data` holds the real rows. Only the operators and the fitness see the made-up ones."""
     toolbox = build_toolbox(
         training,
         data,
@@ -46,7 +50,7 @@ def build_compact_toolbox(
         data, int(features_per_split), int(max_leaves), rng, teach(teacher, data, training.encoder, rng)
     )
     leaf_cost = LEAF_PRICE / len(data) + LEAF_FLOOR
-    toolbox._search = replace(search, leaf_cost=leaf_cost, term_cost=0.3 * leaf_cost)
+    toolbox._search = replace(search, leaf_cost=leaf_cost, term_cost=TERM_PRICE * leaf_cost)
     toolbox.register("individual", operators.greedy_individual, toolbox=toolbox)
     toolbox.register("mutate", operators.mutate_guided, toolbox=toolbox)
     toolbox.register("mate", operators.mate_regions, toolbox=toolbox)
@@ -73,7 +77,7 @@ class Merit:
 
 
 def post_evolution(tree: Tree, data: Dataset, *, toolbox: Toolbox, margin_iterations: int = 0) -> Tree:
-    """Refit every split once more, run the stock hook, and let the teacher have a say in the probabilities."""
+    """Refit every split once more, run the stock hook, and take the probabilities from the lessons."""
     search = operators.search_of(toolbox)
     sketch = search.units.to_sketch(tree, search.width)
     # A tree bred for another fitness is left as it is, if it fits.
@@ -81,7 +85,8 @@ def post_evolution(tree: Tree, data: Dataset, *, toolbox: Toolbox, margin_iterat
         isinstance(getattr(toolbox.evaluate, "func", None), Merit)
         or simplify(tree, data).n_leaves > search.max_leaves
     ):
-        sketch = moves.sweep(search, sketch, np.random.default_rng(next_seed("post_evolution")))
+        rng = np.random.default_rng(next_seed("post_evolution"))
+        sketch = _without_doubtful_leaves(moves.sweep(search, sketch, rng), search, data, rng)
         tree = search.units.to_tree(sketch, data.n_classes).recounted(data)
     tree = hook.post_evolution(
         tree,
@@ -92,3 +97,21 @@ def post_evolution(tree: Tree, data: Dataset, *, toolbox: Toolbox, margin_iterat
         keep_accuracy=True,
     )
     return search.with_probabilities(tree, data)
+
+
+def _without_doubtful_leaves(
+    sketch: Sketch, search: Search, data: Dataset, rng: np.random.Generator
+) -> Sketch:
+    """Drop the leaves that each set one real row right at most, while that loses next to no merit."""
+
+    def n_correct(sketch: Sketch) -> int:
+        return round(search.units.to_tree(sketch, data.n_classes).accuracy(data) * len(data))
+
+    least_merit, least_correct = search.merit(sketch) - DOUBT / len(data), n_correct(sketch) - sketch.n_leaves
+    smaller = sketch
+    while smaller.n_leaves > max(1, sketch.n_leaves - 2):  # two leaves may go together where one cannot
+        tighter = replace(search, max_leaves=smaller.n_leaves - 1)
+        smaller = moves.sweep(tighter, tighter.trimmed(smaller, tighter.max_leaves)[0], rng)
+        if search.merit(smaller) >= least_merit and n_correct(smaller) - smaller.n_leaves >= least_correct:
+            sketch = smaller
+    return sketch

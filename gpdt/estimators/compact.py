@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from gpdt.checks import check_integer
@@ -37,7 +38,7 @@ class CompactTreeClassifier(EvolvedClassifier):
     features_per_split : int
         The most features in a split. A split uses fewer where more gain nothing.
     teacher : "auto", a scikit-learn classifier or None
-        What labels made-up rows near the real ones. "auto" blends extra trees and kernel ridge models.
+        What labels made-up rows near the real ones. "auto" blends forests and kernel ridge models.
         A classifier is cloned, and fitted to the encoded training rows.
     population_size : int
     generations : int or None
@@ -59,7 +60,7 @@ class CompactTreeClassifier(EvolvedClassifier):
         max_leaves: int = 16,
         features_per_split: int = 2,
         teacher: Any = "auto",
-        population_size: int = 8,
+        population_size: int = 12,
         generations: int | None = None,
         configure: Callable[[Toolbox], Any] | None = None,
         control: RunControl | None = None,
@@ -106,11 +107,9 @@ class CompactTreeClassifier(EvolvedClassifier):
         check_integer("max_leaves", self.max_leaves, 2, MAX_LEAVES)
         check_integer("features_per_split", self.features_per_split, 1, MAX_TERMS)
         check_integer("population_size", self.population_size, 2)
-        is_classifier = all(hasattr(self.teacher, method) for method in ("fit", "predict", "get_params"))
+        is_model = isinstance(self.teacher, BaseEstimator) and is_classifier(self.teacher)
         if not (
-            self.teacher is None
-            or is_classifier
-            or (isinstance(self.teacher, str) and self.teacher == "auto")
+            is_model or self.teacher is None or (isinstance(self.teacher, str) and self.teacher == "auto")
         ):
             raise ValueError(
                 f"teacher must be 'auto', a scikit-learn classifier or None, not {self.teacher!r}."
