@@ -40,7 +40,7 @@ class Blend:
         ]
         for forest in self.forests:
             forest.fit(data.X, data.y, data.weights)
-        self.space = Space(data, sum(forest.feature_importances_ for forest in self.forests))
+        self.space = Space(data, np.sum([forest.feature_importances_ for forest in self.forests], axis=0))
         chosen = np.sort(rng.permutation(len(data))[:KERNEL_ROWS])
         rows, self.prior = data.take(chosen), data.class_totals() / data.weights.sum()
         self.centres = self.space(rows.X)

@@ -84,7 +84,7 @@ def run_block(
 
 
 @lean_helper
-def dot(first: np.ndarray, second: np.ndarray, size: int) -> float:
+def dot(first: np.ndarray, second: np.ndarray, size: int) -> np.float32:
     total = ZERO
     for row in range(size):
         total += first[row] * second[row]

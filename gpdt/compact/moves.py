@@ -1,6 +1,7 @@
 """What the operators do, on sketches. Each move ends with a tree that is polished and within the budget."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -12,6 +13,7 @@ Mutation = Callable[[Search, Sketch, Generator], Sketch]
 
 OVERGROWTH = 2  # leaves past the budget, so that trimming has a choice
 REFITTED_SPLITS = 3
+SHRINK_TRIES = 4
 
 
 def seed(search: Search, rng: Generator) -> Sketch:
@@ -54,3 +56,10 @@ def sweep(search: Search, sketch: Sketch, rng: Generator) -> Sketch:
     for node in sketch.splits:
         sketch = search.refitted(sketch, node, rng)
     return settle(search, sketch, rng)
+
+
+def shrink(search: Search, sketch: Sketch, rng: Generator) -> Sketch:
+    """The best of a few tries at a tree with fewer leaves."""
+    tighter = replace(search, max_leaves=sketch.n_leaves - 1)
+    tries = (tighter.trimmed(sketch, tighter.max_leaves, rng)[0] for _ in range(SHRINK_TRIES))
+    return max((refit(tighter, refit(tighter, tried, rng), rng) for tried in tries), key=search.merit)

@@ -83,7 +83,7 @@ def mutate_guided(
 
 def survive_distinct(parents: Sequence[Individual], children: Sequence[Individual]) -> list[Individual]:
     """The fittest of parents and children. Of trees that differ only in their numbers, one goes first."""
-    shapes, firsts, repeats = set(), [], []
+    shapes, firsts, repeats = set(), list[Individual](), list[Individual]()
     for tree in sorted(
         [*parents, *children], key=lambda tree: (tree.fitness.wvalues, -len(tree)), reverse=True
     ):

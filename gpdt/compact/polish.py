@@ -62,7 +62,7 @@ def climb(sketch: Sketch, lessons: Lessons, n_steps: int, first_block: int) -> n
 @lean_helper
 def _weigh_band(
     flow: Flow, node: int, second: int, size: int, band: np.ndarray, pull: np.ndarray
-) -> tuple[float, float, float]:
+) -> tuple[np.float32, ...]:
     """Note how far inside the band each row is and how it pulls the line; total the reach and both."""
     gates, reach, passed, failed = (
         flow.gates[node],
@@ -81,8 +81,8 @@ def _weigh_band(
 
 @lean_helper
 def _moments(
-    column: np.ndarray, pivot: float, band: np.ndarray, pull: np.ndarray, size: int
-) -> tuple[float, float, float]:
+    column: np.ndarray, pivot: np.float32, band: np.ndarray, pull: np.ndarray, size: int
+) -> tuple[np.float32, ...]:
     """The band's total offset and distance from the pivot along one feature, and its pull about the pivot."""
     offset = arm = torque = ZERO
     for row in range(size):
@@ -96,7 +96,7 @@ def _moments(
 
 
 @lean_helper
-def _adam(gradient: float, velocity: np.ndarray, power: np.ndarray, at: int, step: int) -> float:
+def _adam(gradient: np.float32, velocity: np.ndarray, power: np.ndarray, at: int, step: int) -> float:
     velocity[at] += (1 - MOMENTUM) * (gradient - velocity[at])
     power[at] += max(1 - MEMORY, 1 / (step + 1)) * (gradient * gradient - power[at])
     return velocity[at] / (np.sqrt(power[at]) + TINY)

@@ -93,7 +93,9 @@ class Search:
         )
 
     def polished(self, sketch: Sketch, rng: Generator) -> Sketch:
-        return sketch._replace(coefficients=climb(sketch, self.lessons, POLISH_STEPS, rng.integers(2**20)))
+        return sketch._replace(
+            coefficients=climb(sketch, self.lessons, POLISH_STEPS, int(rng.integers(2**20)))
+        )
 
     def extended(self, sketch: Sketch, rng: Generator) -> Sketch:
         """The tree with one more split, the best of a few tries, each aimed at a class that a leaf misses.
@@ -107,7 +109,7 @@ class Search:
             return sketch
         tries = []
         for cell in rng.choice(
-            len(odds), min(EXTENSION_TRIES, np.count_nonzero(odds)), False, odds / odds.sum()
+            len(odds), min(EXTENSION_TRIES, int(np.count_nonzero(odds))), False, odds / odds.sum()
         ):
             leaf, label = divmod(int(cell), n_classes)
             if rng.random() < PEEL_PROBABILITY:

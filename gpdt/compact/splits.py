@@ -7,6 +7,7 @@ from gpdt.compact.flow import ONE, ZERO, dot
 from gpdt.compact.samples import Sample, thinned
 from gpdt.compact.sketch import Line
 from gpdt.compact.vectors import helper, lean_helper, vector_kernel
+from gpdt.compiled import int64
 
 SMALL_SAMPLE, LARGE_SAMPLE = 512, 4096
 SHORTLIST = 40  # features whose pairs are screened
@@ -83,7 +84,7 @@ def _screen(
         anchors.append(_without(current, term) if _n_terms(current) > 1 else current)
     for anchor in anchors:
         base = _recut(columns, sample, anchor, scratch)
-        line, score = _widen(columns, sample, shortlist, base, np.int64(N_PARTNERS), scratch)
+        line, score = _widen(columns, sample, shortlist, base, int64(N_PARTNERS), scratch)
         _enter(lines, scores, line, score)
     merits = _pair_merits(columns, sample, shortlist)
     for _ in range(N_PAIRS):

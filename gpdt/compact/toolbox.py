@@ -22,7 +22,7 @@ from gpdt.trees.tree import Tree
 LEAF_PRICE = 0.3  # a leaf must earn this much of one real row,
 LEAF_FLOOR = 1e-4  # and this share of all of them
 TERM_PRICE = 0.25  # of a leaf's, for each term of a split but the first
-DOUBT = 0.5  # the merit, in real rows, that the hook gives up for fewer leaves
+DOUBT = 0.75  # the merit, in real rows, that the hook gives up for fewer leaves
 CROSSOVER_PROBABILITY = 0.2
 TOURNAMENT_SIZE = 2
 
@@ -68,7 +68,7 @@ class Merit:
     def __init__(self, toolbox: Toolbox) -> None:
         self.toolbox, self.search = toolbox, operators.search_of(toolbox)
         # A checkpoint holds this, so that no run resumes with another budget or teacher.
-        digest = hashlib.sha256(self.search.lessons.gains).hexdigest()[:8]
+        digest = hashlib.sha256(self.search.lessons.gains.data).hexdigest()[:8]
         self.description = f"merit at max_leaves={self.search.max_leaves} with the teacher's answers {digest}"
 
     def __call__(self, individual: Sequence[Any]) -> tuple[float]:
@@ -86,7 +86,9 @@ def post_evolution(tree: Tree, data: Dataset, *, toolbox: Toolbox, margin_iterat
         or simplify(tree, data).n_leaves > search.max_leaves
     ):
         rng = np.random.default_rng(next_seed("post_evolution"))
-        sketch = _without_doubtful_leaves(moves.sweep(search, sketch, rng), search, data, rng)
+        sketch = moves.sweep(search, sketch, rng)
+        if DOUBT / len(toolbox.data) > LEAF_FLOOR:  # among many rows, a doubt that small changes nothing
+            sketch = _without_doubtful_leaves(sketch, search, data, rng)
         tree = search.units.to_tree(sketch, data.n_classes).recounted(data)
     tree = hook.post_evolution(
         tree,
@@ -102,16 +104,15 @@ def post_evolution(tree: Tree, data: Dataset, *, toolbox: Toolbox, margin_iterat
 def _without_doubtful_leaves(
     sketch: Sketch, search: Search, data: Dataset, rng: np.random.Generator
 ) -> Sketch:
-    """Drop the leaves that each set one real row right at most, while that loses next to no merit."""
+    """Drop the leaves that set only two real rows right, or fewer, while that loses next to no merit."""
 
-    def n_correct(sketch: Sketch) -> int:
-        return round(search.units.to_tree(sketch, data.n_classes).accuracy(data) * len(data))
+    def support(sketch: Sketch) -> int:
+        n_correct = round(search.units.to_tree(sketch, data.n_classes).accuracy(data) * len(data))
+        return n_correct - 2 * sketch.n_leaves
 
-    least_merit, least_correct = search.merit(sketch) - DOUBT / len(data), n_correct(sketch) - sketch.n_leaves
-    smaller = sketch
+    least_merit, least_support, smaller = search.merit(sketch) - DOUBT / len(data), support(sketch), sketch
     while smaller.n_leaves > max(1, sketch.n_leaves - 2):  # two leaves may go together where one cannot
-        tighter = replace(search, max_leaves=smaller.n_leaves - 1)
-        smaller = moves.sweep(tighter, tighter.trimmed(smaller, tighter.max_leaves)[0], rng)
-        if search.merit(smaller) >= least_merit and n_correct(smaller) - smaller.n_leaves >= least_correct:
+        smaller = moves.shrink(search, smaller, rng)
+        if search.merit(smaller) >= least_merit and support(smaller) >= least_support:
             sketch = smaller
     return sketch

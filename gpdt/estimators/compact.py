@@ -54,6 +54,8 @@ class CompactTreeClassifier(EvolvedClassifier):
         The best `tree` found at each smaller size, with its `importances`; see `with_leaves`.
     """
 
+    smaller_trees_: list[dict[str, Any]]
+
     def __init__(
         self,
         *,
