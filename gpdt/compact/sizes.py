@@ -11,7 +11,7 @@ from gpdt.data.dataset import Dataset
 from gpdt.trees.simplify import simplify
 from gpdt.trees.tree import Tree
 
-ROWS = 16_384  # of the lessons
+ROWS = 16_384  # of the lessons, and of the real rows, that the smaller trees are fitted to
 
 
 def smaller_trees(tree: Tree, search: Search, data: Dataset, rng: Generator, *, hurried: bool) -> list[Tree]:

@@ -14,18 +14,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpdt.checks import check_integer
 from gpdt.compact.operators import search_of
-from gpdt.compact.sizes import smaller_trees
+from gpdt.compact.search import Search
+from gpdt.compact.sizes import ROWS, smaller_trees
 from gpdt.compact.toolbox import build_compact_toolbox
+from gpdt.data.dataset import Dataset
 from gpdt.data.training import Training
 from gpdt.estimators.evolved import EvolvedClassifier
 from gpdt.evolution.control import RunControl
 from gpdt.evolution.loop import is_interrupt
 from gpdt.evolution.toolbox import MAX_TERMS, Toolbox
+from gpdt.threads import thread_map
 from gpdt.trees.importance import column_importances
 from gpdt.trees.rounding import in_user_units
 from gpdt.trees.tree import Tree
 
 MAX_LEAVES = 256
+HURRIED_ROWS = 200_000  # after Ctrl-C, counting more rows than these in every smaller tree takes too long
 
 
 class CompactTreeClassifier(EvolvedClassifier):
@@ -42,7 +46,7 @@ class CompactTreeClassifier(EvolvedClassifier):
         A classifier is cloned, and fitted to the encoded training rows.
     population_size : int
     generations : int or None
-        None is 0.7 √rows, from 8 to 50: more rows repay a longer search.
+        None suits the number of rows: 9 for 150, 50 from 5,000, and 35 for 100,000.
     configure, control, warm_start, max_samples, categorical, class_weight, max_time, verbose, random_state
         As in `GPDTClassifier`.
     n_jobs : int or None
@@ -119,34 +123,50 @@ class CompactTreeClassifier(EvolvedClassifier):
 
     def _learn(self, training: Training, seed: int) -> Tree:
         started, seed = time.monotonic(), self._run_seed(seed)
-        rng = np.random.default_rng(seed)
-        sample = replace(
-            training,
-            data=training.data.sample(self.max_samples, np.random.default_rng(seed)),
-            real=training.real.sample(self.max_samples, np.random.default_rng(seed)),
-        )
+        rng, sample = np.random.default_rng(seed), _sampled(training, self.max_samples, seed)
         settings = {name: getattr(self, name) for name in ("max_leaves", "features_per_split", "teacher")}
         toolbox = self._configured(build_compact_toolbox(training, sample.data, **settings, rng=rng))
-        suited = min(max(round(0.7 * len(sample.data) ** 0.5), 8), 50)
-        generations = suited if self.generations is None else self.generations
+        generations = _suited_generations(len(sample.data)) if self.generations is None else self.generations
         run, stopped_by = self._search(
             toolbox, self.population_size, generations, seed, time.monotonic() - started
         )
         tree, search = self._finish(toolbox, run, stopped_by, training), search_of(toolbox)
+        sample = _sampled(sample, ROWS, seed)
         try:
-            smaller = smaller_trees(
-                tree, search, sample.data, rng, hurried=self.stopped_by_ in ("interrupt", "max_time")
-            )
+            self._keep_smaller_trees(tree, search, sample, training.real, rng)
         except (KeyboardInterrupt, SystemError) as error:
             if not is_interrupt(error):
                 raise
-            smaller, self.stopped_by_ = (
-                smaller_trees(tree, search, sample.data, rng, hurried=True),
-                "interrupt",
-            )
-        self.smaller_trees_ = []
-        for scaled in smaller:
-            readable = in_user_units(scaled, sample)
-            counted = replace(readable, counts=readable.count(training.real))
-            self.smaller_trees_.append({"tree": counted, "importances": column_importances(scaled, sample)})
+            self.stopped_by_ = "interrupt"
+            self._keep_smaller_trees(tree, search, sample, training.real, rng)
         return tree
+
+    def _keep_smaller_trees(
+        self, tree: Tree, search: Search, sample: Training, real: Dataset, rng: np.random.Generator
+    ) -> None:
+        trees = smaller_trees(
+            tree, search, sample.data, rng, hurried=self.stopped_by_ in ("interrupt", "max_time")
+        )
+        if self.stopped_by_ == "interrupt" and len(real) > HURRIED_ROWS:
+            trees = trees[:1]
+
+        def entry(scaled: Tree) -> dict[str, Any]:
+            readable = in_user_units(scaled, sample)
+            return {
+                "tree": replace(readable, counts=readable.count(real)),
+                "importances": column_importances(scaled, sample),
+            }
+
+        with thread_map(self.n_jobs) as map_trees:
+            self.smaller_trees_ = list(map_trees(entry, trees))
+
+
+def _suited_generations(n_rows: int) -> int:
+    """More rows repay a longer search, until each generation costs too much."""
+    return max(8, round(min(0.7 * n_rows**0.5, 50, 3.5e6 / n_rows)))
+
+
+def _sampled(training: Training, n_rows: int | None, seed: int) -> Training:
+    """One seed picks the same rows in both units."""
+    data, real = (rows.sample(n_rows, np.random.default_rng(seed)) for rows in (training.data, training.real))
+    return replace(training, data=data, real=real)
