@@ -238,3 +238,17 @@ def test_operators_work_outside_evolve():
     child, _ = operators.mate_regions(toolbox.clone(poor), toolbox.clone(refitted), toolbox=toolbox)
     (before,), (after,), (mated,) = map(toolbox.evaluate, (poor, refitted, child))
     assert after > before + 0.1 and mated >= before and toolbox.to_tree(refitted).n_leaves == 2
+
+
+@pytest.mark.parametrize(
+    ("numbers", "labels", "weights"),
+    [
+        ([0, 1], [0, 1], None),
+        ([*range(100), 1e12], np.arange(101) > 40, None),
+        (range(40), np.arange(40) == 20, np.full(40, 500)),
+    ],
+    ids=["two rows", "a wild value", "few kinds of rows, each frequent"],
+)
+def test_the_teacher_does_not_hide_a_plain_rule(numbers, labels, weights):
+    rows = np.array(numbers, float)[:, None]
+    assert quick(teacher="auto").fit(rows, labels, weights).score(rows, labels) == 1

@@ -9,23 +9,27 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from gpdt.compact.blend import Blend, Space
-from gpdt.compact.lessons import Taught
+from gpdt.compact.lessons import Taught, Units
 from gpdt.compact.made_up import make_up_rows
 from gpdt.data.dataset import Dataset
 from gpdt.data.encoding import Encoder
 
+FEWEST_ROWS = 30  # from which our teacher can tell how far to trust itself
 ENOUGH_ROWS = 10_000  # past which a small tree cannot overfit much
 MADE_UP_ROWS, MADE_UP_PER_ROW, MADE_UP_CELLS = 16_000, 150, 25_000_000
 WORTH = 3000  # the made-up rows together weigh as much as this many real ones
 SHARPNESS = 2  # a power of the teacher's probabilities, so that its doubts do not drown its answers
+WILD = 1e4  # spreads from the median
 BATCH = 2048
 
 
 def teach(teacher: Any, data: Dataset, encoder: Encoder, rng: np.random.Generator) -> Taught | None:
     """Made-up rows with the teacher's answers, or None where there is no teacher or no need of one."""
     is_ours = isinstance(teacher, str)
-    if teacher is None or np.ptp(data.y) == 0 or (is_ours and len(data) > ENOUGH_ROWS):
+    if teacher is None or np.ptp(data.y) == 0 or (is_ours and not FEWEST_ROWS <= len(data) <= ENOUGH_ROWS):
         return None
+    lows, spans = _tame_ranges(data.X)
+    data = Dataset(((data.X - lows) / spans).clip(0, 1), data.y, data.weights, data.n_classes)
     count = min(MADE_UP_ROWS, MADE_UP_PER_ROW * len(data), MADE_UP_CELLS // data.X.shape[1])
     with threadpool_limits(1):  # BLAS sums in another order on more threads
         answers = Blend(data, rng) if is_ours else _fitted_copy(teacher, data, rng)
@@ -38,7 +42,14 @@ def teach(teacher: Any, data: Dataset, encoder: Encoder, rng: np.random.Generato
     totals = sharp.sum(axis=1, keepdims=True)
     if not (totals > 0).all():
         raise ValueError("The teacher gave probabilities that are NaN, or 0 for every class.")
-    return Taught(X, sharp / totals, WORTH / (WORTH + len(data)))
+    return Taught(lows + X * spans, sharp / totals, WORTH / (WORTH + data.weights.sum()))
+
+
+def _tame_ranges(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The start and length of each feature's range without wild values, which would blind a forest."""
+    centres, spreads = Units.fit(X)
+    lows, highs = ((centres + reach * spreads).clip(0, 1) for reach in (-WILD, WILD))
+    return lows, highs - lows
 
 
 def _fitted_copy(teacher: Any, data: Dataset, rng: np.random.Generator) -> Callable[[np.ndarray], np.ndarray]:

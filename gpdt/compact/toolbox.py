@@ -49,7 +49,7 @@ def build_compact_toolbox(
     search = Search.of(
         data, int(features_per_split), int(max_leaves), rng, teach(teacher, data, training.encoder, rng)
     )
-    leaf_cost = LEAF_PRICE / len(data) + LEAF_FLOOR
+    leaf_cost = LEAF_PRICE * _one_row(data) + LEAF_FLOOR
     toolbox._search = replace(search, leaf_cost=leaf_cost, term_cost=TERM_PRICE * leaf_cost)
     toolbox.register("individual", operators.greedy_individual, toolbox=toolbox)
     toolbox.register("mutate", operators.mutate_guided, toolbox=toolbox)
@@ -87,7 +87,7 @@ def post_evolution(tree: Tree, data: Dataset, *, toolbox: Toolbox, margin_iterat
     ):
         rng = np.random.default_rng(next_seed("post_evolution"))
         sketch = moves.sweep(search, sketch, rng)
-        if DOUBT / len(toolbox.data) > LEAF_FLOOR:  # among many rows, a doubt that small changes nothing
+        if DOUBT * _one_row(toolbox.data) > LEAF_FLOOR:  # among many rows, a doubt that small changes nothing
             sketch = _without_doubtful_leaves(sketch, search, data, rng)
         tree = search.units.to_tree(sketch, data.n_classes).recounted(data)
     tree = hook.post_evolution(
@@ -107,12 +107,21 @@ def _without_doubtful_leaves(
     """Drop the leaves that set only two real rows right, or fewer, while that loses next to no merit."""
 
     def support(sketch: Sketch) -> int:
-        n_correct = round(search.units.to_tree(sketch, data.n_classes).accuracy(data) * len(data))
+        n_correct = round(search.units.to_tree(sketch, data.n_classes).accuracy(data) * data.weights.sum())
         return n_correct - 2 * sketch.n_leaves
 
-    least_merit, least_support, smaller = search.merit(sketch) - DOUBT / len(data), support(sketch), sketch
+    least_merit, least_support, smaller = (
+        search.merit(sketch) - DOUBT * _one_row(data),
+        support(sketch),
+        sketch,
+    )
     while smaller.n_leaves > max(1, sketch.n_leaves - 2):  # two leaves may go together where one cannot
         smaller = moves.shrink(search, smaller, rng)
         if search.merit(smaller) >= least_merit and support(smaller) >= least_support:
             sketch = smaller
     return sketch
+
+
+def _one_row(data: Dataset) -> float:
+    """One row's share of the weight, but not so much that a tiny table can afford no split."""
+    return 1 / max(data.weights.sum(), 100)
