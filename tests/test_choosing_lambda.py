@@ -68,11 +68,11 @@ def test_a_table_of_categories_that_repeat_is_learnt(pruning):
 )
 def test_pure_noise_mostly_prunes_to_one_leaf(model, copies):
     leaves = []
-    for seed in range(10):
+    for seed in range(30):
         rng = np.random.default_rng(seed)
         X, y = rng.random((200, 4)), rng.integers(2, size=200)
         leaves.append(model.set_params(random_state=seed).fit(X, y, sample_weight=copies).get_n_leaves())
-    assert leaves.count(1) >= 8
+    assert leaves.count(1) >= 23  # the test against chance lets one in ten through
 
 
 def test_a_weak_signal_is_not_taken_for_noise(load):
@@ -116,3 +116,21 @@ def test_too_few_rows_get_the_fixed_lambda():
 def test_an_outlier_that_dwarfs_every_margin_does_not_cost_the_tree():
     X = np.r_[np.arange(99), 1e12][:, None]
     assert PrunedTreeClassifier(random_state=0).fit(X, X[:, 0] > 50).get_n_leaves() == 2
+
+
+@pytest.mark.parametrize("pruning", ["stability", "rep", "mep", "cvp"])
+def test_survey_weights_do_not_turn_pruning_off(load, pruning):
+    X, y = load("pima")
+    weights = np.random.default_rng(0).uniform(100, 500, len(y))
+    full, pruned = (
+        PrunedTreeClassifier(pruning=name, random_state=0).fit(X, y, weights) for name in (None, pruning)
+    )
+    assert pruned.get_n_leaves() < full.get_n_leaves() / 2
+
+
+def test_a_lambda_set_by_configure_is_used(load):
+    def configure(toolbox):
+        toolbox.prune_lambda = 0.123
+
+    model = GPDTClassifier(population_size=30, generations=3, configure=configure).fit(*load("iris"))
+    assert model.prune_lambda_ == 0.123

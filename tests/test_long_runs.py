@@ -1,6 +1,7 @@
 """Stopping, storing, continuing and spreading a run."""
 
 import _thread
+import random
 import shutil
 import subprocess
 import sys
@@ -196,3 +197,23 @@ def test_threads_give_the_same_tree_also_inside_a_parallel_grid_search():
 def test_a_sample_of_rows_serves_the_search_but_the_counts_are_of_all(fit):
     model = fit(max_samples=40)
     assert model.tree_.counts[0].sum() == 150 and outcome(model) != outcome(fit())
+
+
+def test_a_checkpoint_of_another_fitness_function_or_numpy_seed_is_refused(fit, tmp_path):
+    def rewarding(measure):
+        return lambda toolbox: toolbox.register("evaluate", lambda tree: (measure(tree),))
+
+    control = RunControl(checkpoint=tmp_path / "run")
+    fit(generations=2, control=control, configure=rewarding(len))
+    with pytest.raises(ValueError, match="another evaluate"):
+        fit(control=control, configure=rewarding(lambda tree: -len(tree)))
+    with pytest.raises(ValueError, match="random_state"):
+        fit(control=control, configure=rewarding(len), random_state=np.int64(5))
+    noisy = rewarding(lambda tree: random.random())
+    assert len(fit(generations=3, control=control, configure=noisy).logbook_) == 4
+
+
+def test_a_warm_start_that_adds_nothing_says_so(fit, load):
+    model = fit(warm_start=True)
+    with pytest.warns(UserWarning, match="Raise generations"):
+        model.fit(*load("iris"))

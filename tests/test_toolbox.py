@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from deap import algorithms, gp, tools
+from deap import algorithms, base, gp, tools
 
 import gpdt
 from gpdt.evolution.seeds import ALIASES
@@ -187,3 +187,48 @@ def test_the_hook_reports_each_step(load):
     assert widened["margin"] > simplified["margin"]
     assert evolved["leaves"] >= simplified["leaves"] > pruned["leaves"] == model.get_n_leaves()
     assert pruned["accuracy"] == pytest.approx(model.score(X, y))
+
+
+def test_a_printed_tree_is_read_back(new_toolbox):
+    toolbox = new_toolbox()
+    for tree in toolbox.population(20):
+        assert toolbox.to_tree(gp.PrimitiveTree.from_string(str(tree), toolbox.pset)) == toolbox.to_tree(tree)
+
+
+def test_nsga2_and_its_tournament_are_registered_as_deap_has_them(new_toolbox):
+    toolbox = new_toolbox()
+    gpdt.trade_off_size(toolbox)
+    toolbox.register("survive", tools.selNSGA2)
+    toolbox.register("select", tools.selTournamentDCD)
+    result = gpdt.evolve(toolbox, population_size=40, generations=10, random_state=0)
+    assert len(result.population) == 40 and len(result.front) > 1
+    assert result.logbook[-1]["best"] > result.logbook[0]["best"]
+
+
+def test_an_unused_alias_may_be_unregistered(new_toolbox):
+    toolbox = new_toolbox()
+    toolbox.unregister("mate")
+    assert course(toolbox) == course(new_toolbox())
+
+
+def test_changes_that_could_not_take_effect_are_refused(new_toolbox):
+    toolbox = new_toolbox()
+    with pytest.raises(AttributeError, match="data"):
+        toolbox.data = toolbox.data
+    with pytest.raises(TypeError, match="grammar is fixed"):
+        toolbox.pset.addPrimitive(abs, [Node], Node)
+    with pytest.raises(TypeError, match="make_toolbox has no setting 'depth'"):
+        new_toolbox(depth=3)
+    toolbox.register("select", gpdt.operators.select_tournament, tournament_size=3, tournsize=3)
+    with pytest.raises(TypeError, match=r"toolbox\.select has no argument 'tournsize'"):
+        course(toolbox)
+
+
+def test_individuals_with_other_fitness_weights_are_refused(new_toolbox):
+    class Minimised(gp.PrimitiveTree):
+        fitness = type("Fitness", (base.Fitness,), {"weights": (-1.0,)})()
+
+    toolbox = new_toolbox()
+    toolbox.register("individual", lambda stock=toolbox.individual: Minimised(stock()))
+    with pytest.raises(ValueError, match=r"toolbox\.fitness_weights is \(1\.0,\)"):
+        course(toolbox)

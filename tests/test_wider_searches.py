@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import passengers
 from sklearn.metrics import balanced_accuracy_score, f1_score
@@ -104,3 +105,25 @@ def test_seeds_that_do_not_fit_are_explained(load):
         GPDTClassifier(configure=configure).fit(X[:100], y[:100])
     with pytest.raises(TypeError, match="not str"):
         gpdt.seed_with("model.json")
+
+
+@pytest.mark.parametrize("share", [0.3, 0.7])
+def test_a_scikit_learn_seed_may_split_on_truth_values_and_on_gaps(share):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"member": rng.random(200) < share, "age": rng.normal(size=200)})
+    X.loc[::4, "age"] = np.nan
+    y = X["member"] & X["age"].isna()
+    configure = gpdt.seed_with(DecisionTreeClassifier(random_state=0).fit(X, y))
+    assert GPDTClassifier(configure=configure, **SEEDS_ALONE).fit(X, y).score(X, y) == 1
+
+
+def test_a_frame_of_costs_is_read_by_its_labels(load):
+    X, y = load("iris")
+    costs = pd.DataFrame([[0, 1, 2], [3, 0, 4], [5, 6, 0]], *[np.unique(y)] * 2)
+    described = [
+        gpdt.make_toolbox(X, y, fitness=fitness).evaluate.func.description
+        for fitness in (costs.iloc[::-1, [1, 2, 0]], costs.to_numpy())
+    ]
+    assert described[0] == described[1]
+    with pytest.raises(ValueError, match="no row or no column for the class"):
+        gpdt.make_toolbox(X, y, fitness=costs.iloc[:2])

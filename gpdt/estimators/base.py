@@ -19,6 +19,12 @@ from gpdt.trees.rounding import in_user_units
 from gpdt.trees.tree import Tree
 
 
+def presented(tree: Tree, training: Training) -> dict[str, Any]:
+    """A learner's tree as a model holds it: in the user's units, and with its importances."""
+    shown = in_user_units(tree, training)
+    return {"tree": shown, "importances": column_importances(tree, training, shown)}
+
+
 class TreeClassifier(ClassifierMixin, BaseEstimator):
     """Encodes the table, has `_learn` find a tree, and keeps that tree in the user's units."""
 
@@ -38,8 +44,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
             tree = self._learn(training, seed)
             self.classes_, self.encoder_ = training.classes, training.encoder
             self.target_name_ = name if isinstance(name := getattr(y, "name", None), str) else None
-            self.feature_importances_ = column_importances(tree, training)
-            self.tree_ = in_user_units(tree, training)
+            self._hold(presented(tree, training))
         except BaseException:  # a failed fit must not leave half of one model and half of another
             self.__dict__ = before
             raise
@@ -98,6 +103,10 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     def _learn(self, training: Training, seed: int) -> Tree:
         """A tree over `training.data`, with its probabilities."""
         raise NotImplementedError
+
+    def _hold(self, entry: dict[str, Any]) -> None:
+        self.tree_: Tree = entry["tree"]
+        self.feature_importances_: np.ndarray = entry["importances"]
 
     def _encode(self, X: Any) -> np.ndarray:
         """The features that `tree_` reads, in the user's units."""

@@ -19,13 +19,11 @@ from gpdt.compact.sizes import ROWS, smaller_trees
 from gpdt.compact.toolbox import build_compact_toolbox
 from gpdt.data.dataset import Dataset
 from gpdt.data.training import Training
+from gpdt.estimators.base import presented
 from gpdt.estimators.evolved import EvolvedClassifier
 from gpdt.evolution.control import RunControl
-from gpdt.evolution.loop import is_interrupt
 from gpdt.evolution.toolbox import MAX_TERMS, Toolbox
 from gpdt.threads import thread_map
-from gpdt.trees.importance import column_importances
-from gpdt.trees.rounding import in_user_units
 from gpdt.trees.tree import Tree
 
 MAX_LEAVES = 256
@@ -104,8 +102,8 @@ class CompactTreeClassifier(EvolvedClassifier):
             *model.smaller_trees_, chosen = (
                 entry for entry in model.smaller_trees_ if entry["tree"].n_leaves <= max_leaves
             )
-            model.tree_, model.feature_importances_ = chosen["tree"], chosen["importances"]
-            model.max_leaves = max(2, max_leaves)
+            model._hold(chosen)
+            model.max_leaves, model.steps_ = max(2, max_leaves), []
         return model
 
     def _check_parameters(self) -> None:
@@ -127,16 +125,12 @@ class CompactTreeClassifier(EvolvedClassifier):
         settings = {name: getattr(self, name) for name in ("max_leaves", "features_per_split", "teacher")}
         toolbox = self._configured(build_compact_toolbox(training, sample.data, **settings, rng=rng))
         generations = _suited_generations(len(sample.data)) if self.generations is None else self.generations
-        run, stopped_by = self._search(
-            toolbox, self.population_size, generations, seed, time.monotonic() - started
-        )
-        tree, search = self._finish(toolbox, run, stopped_by, training), search_of(toolbox)
+        run, stopped_by = self._search(toolbox, self.population_size, generations, seed, started)
+        tree, search = self._finish(toolbox, run, stopped_by), search_of(toolbox)
         sample = _sampled(sample, ROWS, seed)
         try:
             self._keep_smaller_trees(tree, search, sample, training.real, rng)
-        except (KeyboardInterrupt, SystemError) as error:
-            if not is_interrupt(error):
-                raise
+        except KeyboardInterrupt:
             self.stopped_by_ = "interrupt"
             self._keep_smaller_trees(tree, search, sample, training.real, rng)
         return tree
@@ -151,11 +145,8 @@ class CompactTreeClassifier(EvolvedClassifier):
             trees = trees[:1]
 
         def entry(scaled: Tree) -> dict[str, Any]:
-            readable = in_user_units(scaled, sample)
-            return {
-                "tree": replace(readable, counts=readable.count(real)),
-                "importances": column_importances(scaled, sample),
-            }
+            shown = presented(scaled, sample)
+            return shown | {"tree": replace(shown["tree"], counts=shown["tree"].count(real))}
 
         with thread_map(self.n_jobs) as map_trees:
             self.smaller_trees_ = list(map_trees(entry, trees))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
+from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from gpdt.checks import check_choice, check_integer, check_number
-from gpdt.data.training import Training
 from gpdt.estimators.base import TreeClassifier
-from gpdt.evolution.checkpoint import stored_seed
+from gpdt.evolution.checkpoint import read_header
 from gpdt.evolution.control import RunControl, checked_control
 from gpdt.evolution.loop import Result, finish, search
 from gpdt.evolution.run import Run
@@ -40,11 +42,12 @@ class EvolvedClassifier(TreeClassifier):
 
     def _run_seed(self, seed: int) -> int:
         """A fit without a fixed seed takes that of the run which it continues."""
-        if isinstance(self.random_state, int):
+        if isinstance(self.random_state, Integral):
             return seed
-        earlier = self._earlier_run()
-        stored = earlier._seed if earlier else stored_seed(checked_control(self.control).checkpoint)
-        return seed if stored is None else stored
+        if earlier := self._earlier_run():
+            return earlier._seed
+        path = checked_control(self.control).checkpoint
+        return read_header(path).seed if path and Path(path).exists() else seed
 
     def _configured(self, toolbox: Toolbox) -> Toolbox:
         if self.configure:
@@ -52,20 +55,19 @@ class EvolvedClassifier(TreeClassifier):
         return toolbox
 
     def _search(
-        self, toolbox: Toolbox, population_size: int, generations: int, seed: int, seconds_spent: float = 0.0
+        self, toolbox: Toolbox, population_size: int, generations: int, seed: int, started: float
     ) -> tuple[Run, str]:
-        time_left = None if self.max_time is None else max(0.0, self.max_time - seconds_spent)
-        limits = self.control, time_left, self.n_jobs, self.verbose
+        limits = self.control, self._time_left(started), self.n_jobs, self.verbose
         return search(toolbox, population_size, generations, self._earlier_run(), *limits, seed)
 
-    def _finish(self, toolbox: Toolbox, run: Run, stopped_by: str, training: Training) -> Tree:
+    def _time_left(self, started: float) -> float | None:
+        return None if self.max_time is None else max(0.0, self.max_time - (time.monotonic() - started))
+
+    def _finish(self, toolbox: Toolbox, run: Run, stopped_by: str) -> Tree:
         """Run the hook, and keep the record of the search."""
         self._result: Result = finish(toolbox, run, stopped_by)
-        self.logbook_, self.steps_, self.stopped_by_ = (
-            run.logbook,
-            self._result.steps,
-            self._result.stopped_by,
-        )
+        self.logbook_, self.steps_ = run.logbook, self._result.steps
+        self.stopped_by_ = self._result.stopped_by
         return self._result.tree
 
     def _earlier_run(self) -> Run | None:

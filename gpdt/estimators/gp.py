@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable, Iterable
 from copy import deepcopy
@@ -15,33 +14,20 @@ from sklearn.utils.validation import check_is_fitted
 from gpdt.checks import check_integer
 from gpdt.data.dataset import Dataset
 from gpdt.data.training import Training
+from gpdt.estimators.base import presented
 from gpdt.estimators.evolved import EvolvedClassifier
 from gpdt.evolution.control import RunControl, checked_control
 from gpdt.evolution.grammar import Individual
 from gpdt.evolution.hook import emphasised
-from gpdt.evolution.loop import hooked, is_interrupt, search
+from gpdt.evolution.loop import hooked, search
 from gpdt.evolution.run import Run
 from gpdt.evolution.seeds import derive
-from gpdt.evolution.toolbox import Toolbox, build_toolbox
+from gpdt.evolution.toolbox import SETTINGS, Toolbox, build_toolbox
 from gpdt.pruning.holdout import class_factors
 from gpdt.pruning.strength import check_prune_lambda, choose_lambda, warn_if_collapsed
 from gpdt.pruning.validation import FIXED_LAMBDA, Learner
-from gpdt.trees.importance import column_importances
-from gpdt.trees.rounding import in_user_units
 from gpdt.trees.simplify import simplify
 from gpdt.trees.tree import Tree
-
-_TOOLBOX_SETTINGS = (
-    *(
-        "fitness",
-        "tournament_size",
-        "subtree_probability",
-        "crossover_probability",
-        "init_depth",
-        "max_depth",
-    ),
-    *("features_per_split", "margin_iterations", "margin_sigma", "keep_accuracy"),
-)
 
 
 class GPDTClassifier(EvolvedClassifier):
@@ -154,8 +140,8 @@ class GPDTClassifier(EvolvedClassifier):
             raise ValueError("with_leaves needs a front of trees: fit with configure=gpdt.trade_off_size.")
         check_integer("max_leaves", max_leaves, min(entry["tree"].n_leaves for entry in self.front_))
         model = deepcopy(self)
-        chosen = next(entry for entry in model.front_ if entry["tree"].n_leaves <= max_leaves)
-        model.tree_, model.feature_importances_ = chosen["tree"], chosen["importances"]
+        model._hold(next(entry for entry in model.front_ if entry["tree"].n_leaves <= max_leaves))
+        model.steps_ = []  # they tell of another tree
         return model
 
     def _check_parameters(self) -> None:
@@ -163,31 +149,29 @@ class GPDTClassifier(EvolvedClassifier):
         check_prune_lambda(self.prune_lambda)
 
     def _learn(self, training: Training, seed: int) -> Tree:
-        seed = self._run_seed(seed)
-        deadline = time.monotonic() + (math.inf if self.max_time is None else self.max_time)
+        started, seed = time.monotonic(), self._run_seed(seed)
         toolbox = self._toolbox(training, training.data.sample(self.max_samples, np.random.default_rng(seed)))
         # The search comes before the choice of λ, so that a fit that is stopped has a tree to keep.
-        run, stopped_by = self._search(toolbox, self.population_size, self.generations, seed)
+        run, stopped_by = self._search(toolbox, self.population_size, self.generations, seed, started)
         try:
-            toolbox.prune_lambda = self._choose_lambda(training, toolbox, run, stopped_by, deadline)
-        except (_Stopped, KeyboardInterrupt, SystemError) as error:
-            if not (isinstance(error, _Stopped) or is_interrupt(error)):
-                raise
+            if toolbox.prune_lambda is None:  # else `configure` has set it
+                toolbox.prune_lambda = self._choose_lambda(training, toolbox, run, stopped_by, started)
+        except (_Stopped, KeyboardInterrupt) as error:
             toolbox.prune_lambda = FIXED_LAMBDA
             stopped_by = str(error) if isinstance(error, _Stopped) else "interrupt"
         self.prune_lambda_ = toolbox.prune_lambda
-        tree = self._finish(toolbox, run, stopped_by, training)
+        tree = self._finish(toolbox, run, stopped_by)
         front = run.front if len(toolbox.fitness_weights) > 1 else []
         self.front_ = [_trade_off(individual, toolbox, training) for individual in front]
         warn_if_collapsed(self.prune_lambda, self.prune_lambda_, tree)
         return tree
 
     def _toolbox(self, training: Training, data: Dataset) -> Toolbox:
-        settings = {name: getattr(self, name) for name in _TOOLBOX_SETTINGS}
-        return self._configured(build_toolbox(training, data, prune_lambda=None, **settings))
+        settings: dict[str, Any] = {name: getattr(self, name) for name in SETTINGS} | {"prune_lambda": None}
+        return self._configured(build_toolbox(training, data, **settings))
 
     def _choose_lambda(
-        self, training: Training, toolbox: Toolbox, run: Run, stopped_by: str, deadline: float
+        self, training: Training, toolbox: Toolbox, run: Run, stopped_by: str, started: float
     ) -> Any:
         control = replace(checked_control(self.control), callback=None, patience=None, checkpoint=None)
 
@@ -196,8 +180,7 @@ class GPDTClassifier(EvolvedClassifier):
             if stopped_by in ("interrupt", "max_time"):
                 raise _Stopped(stopped_by)
             trial = self._toolbox(training, rows.reweighted(rows.weights / toolbox.class_emphasis[rows.y]))
-            time_left = None if self.max_time is None else max(0.0, deadline - time.monotonic())
-            limits = control, time_left, self.n_jobs, self.verbose
+            limits = control, self._time_left(started), self.n_jobs, self.verbose
             state, reason = search(
                 trial, self.population_size, run.generation, None, *limits, derive(run._seed, fold)
             )
@@ -212,8 +195,7 @@ class GPDTClassifier(EvolvedClassifier):
 
 def _trade_off(individual: Individual, toolbox: Toolbox, training: Training) -> dict[str, Any]:
     tree = simplify(toolbox.to_tree(individual), training.data)
-    readable, importances = in_user_units(tree, training), column_importances(tree, training)
-    return {"fitness": list(individual.fitness.values), "tree": readable, "importances": importances}
+    return {"fitness": list(individual.fitness.values), **presented(tree, training)}
 
 
 class _Stopped(Exception):

@@ -1,6 +1,7 @@
 """Starting a population from trees that were fitted before."""
 
 import warnings
+import zlib
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -34,18 +35,25 @@ def seed_with(*models: Any) -> Callable[[Toolbox], None]:
 def _plant(models: Sequence[Any], toolbox: Toolbox) -> None:
     trees = [_within_depth(_translated(model, toolbox), toolbox.pset.shape.max_depth) for model in models]
     seeds = [toolbox.from_tree(tree) for tree in trees]
-    toolbox.register("population", _seeded_population, seeds=seeds, fill=toolbox.population)
+    toolbox.register("population", _SeededPopulation(seeds, toolbox.population))
 
 
-def _seeded_population(n: int, *, seeds: list[Individual], fill: Callable[..., Any]) -> list[Individual]:
-    return [*deepcopy(seeds), *(fill(n=n - len(seeds)) if n > len(seeds) else [])][:n]
+class _SeededPopulation:
+    def __init__(self, seeds: list[Individual], fill: Callable[..., Any]) -> None:
+        self.seeds, self.fill = seeds, fill
+        self.description = f"seeds {zlib.crc32(' '.join(map(str, seeds)).encode()):x}"  # for checkpoints
+
+    def __call__(self, n: int) -> list[Individual]:
+        n_random = n - len(self.seeds)
+        return [*deepcopy(self.seeds), *(self.fill(n=n_random) if n_random > 0 else [])][:n]
 
 
 def _translated(model: Any, toolbox: Toolbox) -> Tree:
     """The model's tree over the toolbox's features, units and classes."""
     if isinstance(model, DecisionTreeClassifier):
         tree = _from_scikit_learn(model)
-        features = [Feature(column, "number") for column in range(model.n_features_in_)]
+        columns = range(model.n_features_in_)
+        features = [Feature(at, "number") for at in columns] + [Feature(at, "missing") for at in columns]
     else:
         tree, features = model.tree_, list(model.encoder_.features)
     indices, weights, bias = np.full_like(tree.features, -1), np.zeros_like(tree.weights), tree.bias.copy()
@@ -67,12 +75,13 @@ def _translated(model: Any, toolbox: Toolbox) -> Tree:
 
 
 def _from_scikit_learn(model: DecisionTreeClassifier) -> Tree:
+    """Its features are the columns, and then the indicators of their gaps."""
     if model.n_outputs_ != 1:
         raise ValueError("seed_with takes trees of one target, but this one has several.")
     tree = model.tree_
-    is_cut = np.isfinite(tree.threshold) & (tree.children_left >= 0)  # infinity only sets gaps apart
-    features = np.where(is_cut, tree.feature, -1)[:, None]
-    bias, shares = np.where(is_cut, -tree.threshold, 0), tree.value[:, 0]
+    is_split, is_of_gaps = tree.children_left >= 0, np.isinf(tree.threshold)
+    features = np.where(is_split, tree.feature + is_of_gaps * model.n_features_in_, -1)[:, None]
+    bias, shares = np.where(is_of_gaps, -0.5, -tree.threshold) * is_split, tree.value[:, 0]
     return Tree(tree.children_left, tree.children_right, features, features >= 0, bias, shares, shares)
 
 
@@ -92,6 +101,8 @@ def _column(model: Any, position: int, toolbox: Toolbox) -> int:
 def _in_toolbox_units(feature: Feature, toolbox: Toolbox) -> tuple[int, float, float]:
     """(index, slope, offset), such that the feature is slope * toolbox.data.X[:, index] + offset."""
     known, column = toolbox.encoder.features, toolbox.encoder.columns[feature.column]
+    if feature.kind == "number" and column.known and all(isinstance(each, bool) for each in column.known):
+        feature = Feature(feature.column, "category", True)
     if (feature.kind == "number") != (column.median is not None) and feature.kind != "missing":
         raise ValueError(
             f"The column {column.name!r} holds numbers in one of a seed and X, and not in the other."

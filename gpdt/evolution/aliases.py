@@ -1,13 +1,15 @@
 """Calling aliases that users may have replaced: is one still stock, and is what it returned sound?"""
 
+import inspect
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from deap import base
+from deap import base, tools
 
 from gpdt.evolution.grammar import Individual
+from gpdt.evolution.seeds import ALIASES
 from gpdt.evolution.tokens import TOO_DEEP, Forest
 
 
@@ -24,6 +26,30 @@ def is_stock(toolbox: base.Toolbox, **functions: Any) -> bool:
     return all(stock_keywords(toolbox, alias, function) is not None for alias, function in functions.items())
 
 
+def check_keywords(toolbox: base.Toolbox) -> None:
+    """The compiled path never calls a stock alias, so Python would not notice a misspelt argument."""
+    for alias in ALIASES:
+        registered: Any = getattr(toolbox, alias, None)
+        code = getattr(getattr(registered, "func", None), "__code__", None)
+        if code and registered.func.__module__ == "gpdt.evolution.stock":
+            known = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+            if unknown := [keyword for keyword in registered.keywords if keyword not in known]:
+                raise TypeError(f"toolbox.{alias} has no argument {unknown[0]!r}, only {', '.join(known)}.")
+
+
+def selected(toolbox: base.Toolbox, individuals: list[Individual], count: int) -> Any:
+    if getattr(toolbox.select, "func", None) is tools.selTournamentDCD:
+        tools.selNSGA2(individuals, len(individuals))  # assigns the crowding distances that it reads
+    return toolbox.select(individuals, count)
+
+
+def surviving(toolbox: base.Toolbox, parents: list[Individual], children: list[Individual]) -> Any:
+    """A `survive` of the form `(individuals, k)`, as DEAP's selections are, picks from both generations."""
+    if list(inspect.signature(toolbox.survive).parameters)[1:2] == ["k"]:
+        return toolbox.survive(parents + children, len(parents))
+    return toolbox.survive(parents, children)
+
+
 def is_thread_safe(toolbox: base.Toolbox, alias: str) -> bool:
     """With `is_thread_safe = True` a function says that it draws only from `next_seed`."""
     registered = getattr(toolbox, alias)
@@ -36,8 +62,15 @@ def check_tree(toolbox: base.Toolbox, alias: str, tree: Any) -> None:
 
 def as_individual(toolbox: base.Toolbox, tree: Any) -> Individual:
     """A tree that an alias returned, with the fitness that this toolbox gives."""
-    has_fitness = getattr(getattr(tree, "fitness", None), "weights", None) == tuple(toolbox.fitness_weights)
-    return tree if has_fitness else Individual(tree, toolbox.fitness_weights)
+    weights = getattr(getattr(tree, "fitness", None), "weights", None)
+    if weights is not None and tuple(weights) == tuple(toolbox.fitness_weights):
+        return tree
+    if weights is not None and type(tree) is not Individual:
+        raise ValueError(
+            f"An alias returned a {type(tree).__name__} with the fitness weights {weights}, but"
+            f" toolbox.fitness_weights is {toolbox.fitness_weights}. Set it to match."
+        )
+    return Individual(tree, toolbox.fitness_weights)
 
 
 def checked_forest(

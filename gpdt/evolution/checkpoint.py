@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from deap import base
@@ -21,6 +21,14 @@ from gpdt.evolution.tokens import SOUND, Forest, Tokens
 from gpdt.files import write_atomically
 
 FORMAT, VERSION = "gpdt-checkpoint", 1
+
+
+class Header(NamedTuple):
+    """What says whether a run can be continued."""
+
+    generation: int
+    seed: int
+    settings: dict[str, Any]
 
 
 def settings_of(toolbox: base.Toolbox, population_size: int, control: RunControl) -> dict[str, Any]:
@@ -40,7 +48,7 @@ def settings_of(toolbox: base.Toolbox, population_size: int, control: RunControl
         "islands": int(control.islands),
         "migration_interval": int(control.migration_interval) if control.islands > 1 else None,
         **{
-            alias: _describe(getattr(toolbox, alias))
+            alias: _describe(getattr(toolbox, alias, None))
             for alias in ALIASES
             if alias not in ("post_evolution", "map")
         },
@@ -48,13 +56,13 @@ def settings_of(toolbox: base.Toolbox, population_size: int, control: RunControl
 
 
 def check_continues(
-    run: Run, settings: dict[str, Any], seed: int | None, generations: int, name: str
+    run: Header, settings: dict[str, Any], seed: int | None, generations: int, name: str
 ) -> None:
     """Refuse to go on from a run of other data or settings."""
-    if run._settings.get("data") != settings["data"]:
+    if run.settings.get("data") != settings["data"]:
         raise ValueError(f"{name} is of other data: its rows, labels or weights differ from these.")
-    stored = {**run._settings, "random_state": run._seed}
-    for setting, value in {**settings, "random_state": run._seed if seed is None else seed}.items():
+    stored = {**run.settings, "random_state": run.seed}
+    for setting, value in {**settings, "random_state": run.seed if seed is None else seed}.items():
         if stored.get(setting) != value:
             raise ValueError(
                 f"{name} is of other settings: {setting} was {stored.get(setting)}, and is now {value}."
@@ -89,29 +97,17 @@ def save_checkpoint(run: Run, path: str | os.PathLike[str]) -> None:
         )
 
 
-def stored_seed(path: str | os.PathLike[str] | None) -> int | None:
-    """The seed of the run at `path`, if there is one."""
-    if path is None or not Path(path).exists():
-        return None
+def read_header(path: str | os.PathLike[str]) -> Header:
     with _opened(path) as (header, _):
-        return int(header["seed"])
+        return Header(int(header["generation"]), int(header["seed"]), dict(header["settings"]))
 
 
-def load_checkpoint(
-    path: str | os.PathLike[str],
-    toolbox: base.Toolbox,
-    settings: dict[str, Any],
-    seed: int | None,
-    generations: int,
-) -> Run:
+def load_checkpoint(path: str | os.PathLike[str], toolbox: base.Toolbox) -> Run:
     with _opened(path) as (header, file):
         tokens = Tokens(file["kinds"].astype(np.uint8), file["values"].astype(np.float64))
         lengths = file["lengths"].astype(np.int64)
         fitness, bounds = file["fitness"].astype(np.float64), np.cumsum([0, *header["populations"]])
-        state = int(header["generation"]), int(header["seed"]), dict(header["settings"])
         history = int(header["improved_at"]), list(header["logbook"])
-    nobody: Any = None
-    check_continues(Run(*state, (), nobody, *history), settings, seed, generations, f"The checkpoint {path}")
     pset, forest = toolbox.pset, Forest(tokens, np.cumsum([0, *lengths]))
     is_whole = (
         fitness.shape == (len(lengths), len(toolbox.fitness_weights))
@@ -123,7 +119,7 @@ def load_checkpoint(
         raise ValueError(f"The checkpoint {path} is damaged. Delete it to start again.")
     everyone = Population.of_forest(pset, toolbox.fitness_weights, forest).evaluated(fitness)
     champion, *islands = map(everyone.take, map(np.arange, bounds[:-1], bounds[1:]))
-    return Run(*state, tuple(islands), champion, *history)
+    return Run(*read_header(path), tuple(islands), champion, *history)
 
 
 @contextmanager

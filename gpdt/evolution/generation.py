@@ -13,12 +13,15 @@ from gpdt.checks import check_integer, check_number
 from gpdt.evolution import seeds, selection, stock, variation
 from gpdt.evolution.aliases import (
     as_individual,
+    check_keywords,
     check_tree,
     checked_forest,
     is_stock,
     is_thread_safe,
     offspring,
+    selected,
     stock_keywords,
+    surviving,
 )
 from gpdt.evolution.fitness import Scorer
 from gpdt.evolution.grammar import Individual
@@ -34,6 +37,7 @@ class Stages:
         self.toolbox, self.map_tasks = toolbox, map_tasks
         self.weights = tuple(toolbox.fitness_weights)
         check_number("crossover_probability", toolbox.crossover_probability, 0, 1)
+        check_keywords(toolbox)
         # Each of these is None or False where an alias has been replaced.
         self.stock_population = is_stock(toolbox, population=stock.new_population)
         self.stock_start = self.stock_population and is_stock(toolbox, individual=stock.ramped_individual)
@@ -59,6 +63,11 @@ class Stages:
             children = self._evaluate(self._vary(parents, seed))
             return self._survive(population, children, seed)
 
+    def rescored(self, population: Population, seed: int) -> np.ndarray:
+        """The fitness that these trees have now."""
+        with self._seeded(seed):
+            return self._evaluate(replace(population, objects=None)).fitness
+
     def _seeded(self, seed: int) -> AbstractContextManager[None]:
         return nullcontext() if self.is_all_stock else seeds.for_aliases(seed)
 
@@ -81,7 +90,7 @@ class Stages:
             size = int(self.tournament["tournament_size"])
             winners = selection.tournaments(population.merits, population.sizes, count, size, draw)
             return population.take(winners)
-        return self._chosen("select", self.toolbox.select(population.individuals(), count), population)
+        return self._chosen("select", selected(self.toolbox, population.individuals(), count), population)
 
     def _vary(self, parents: Population, seed: int) -> Population:
         toolbox = self.toolbox
@@ -131,7 +140,7 @@ class Stages:
             return children.take(kept).joined(parents.take([parents.fittest]))
         generations = parents.individuals(), children.individuals()
         survivors = self._admit(
-            "survive", call_in_slot(seed, seeds.SURVIVAL, self.toolbox.survive, *generations)
+            "survive", call_in_slot(seed, seeds.SURVIVAL, surviving, self.toolbox, *generations)
         )
         if all(individual.fitness.valid for individual in survivors.individuals()):
             values = [individual.fitness.values for individual in survivors.individuals()]

@@ -24,6 +24,10 @@ class _Type(type):
     def __hash__(cls) -> int:
         return zlib.crc32(cls.__name__.encode())
 
+    def __subclasscheck__(cls, other: type) -> bool:
+        """`PrimitiveTree.from_string` asks whether a plain number may stand for a constant."""
+        return other is cls or (cls is Constant and other in (float, int))
+
 
 class Root(metaclass=_Type):
     """A whole tree, which always starts with a decision."""
@@ -72,6 +76,10 @@ def _random_constant() -> float:
     return random.uniform(-1, 1)
 
 
+def _refuse_to_grow(*_: Any, **__: Any) -> None:
+    raise TypeError("The grammar is fixed, since kernels and Tree read it. Add a column to X instead.")
+
+
 def constant(value: float) -> gp.Terminal:
     """The grammar's node for a number."""
     node = object.__new__(_Ephemeral)
@@ -117,14 +125,15 @@ class Grammar(gp.PrimitiveSetTyped):
         for name, kind in PRIMITIVE_KINDS.items():
             function = decisions.get(kind, partial(tk.arithmetic, kind))
             arguments = [TYPES[tk.argument_type(kind, place)] for place in range(tk.arity(kind, shape))]
-            self.addPrimitive(function, arguments, TYPES[tk.TYPE_OF[kind]], name)
+            super().addPrimitive(function, arguments, TYPES[tk.TYPE_OF[kind]], name)
         self.mapping[_Ephemeral.name] = _Ephemeral
-        self.addEphemeralConstant(_Ephemeral.name, _random_constant, Constant)
+        super().addEphemeralConstant(_Ephemeral.name, _random_constant, Constant)
         for label in range(shape.n_classes):
-            self.addTerminal(label, Node)
+            super().addTerminal(label, Node)
         self._indices = {node.name: index for index, node in enumerate(self.terminals[Feature])}
         primitives = [[self.mapping[name]] for name in PRIMITIVE_KINDS]
         self._nodes = [*primitives, [], self.terminals[Feature], self.terminals[Node]]
+        self.addPrimitive = self.addTerminal = self.addEphemeralConstant = _refuse_to_grow
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Grammar, (self.shape,)

@@ -19,7 +19,14 @@ from joblib import Parallel, delayed
 from gpdt.checks import check_integer, check_number, draw_seed
 from gpdt.data.dataset import Dataset
 from gpdt.evolution import seeds
-from gpdt.evolution.checkpoint import check_continues, load_checkpoint, save_checkpoint, settings_of
+from gpdt.evolution.checkpoint import (
+    Header,
+    check_continues,
+    load_checkpoint,
+    read_header,
+    save_checkpoint,
+    settings_of,
+)
 from gpdt.evolution.control import RunControl, checked_control
 from gpdt.evolution.conversion import genome_to_tree
 from gpdt.evolution.generation import Stages
@@ -106,9 +113,7 @@ def search(
                 is_migrating = control.islands > 1 and run.generation > 0 and run.generation % stride == 0
                 stop = min(generations, (run.generation // stride + 1) * stride)
                 run = advance(stages, migrate(run) if is_migrating else run, sizes, stop, starmap)
-        except (KeyboardInterrupt, SystemError) as error:
-            if not is_interrupt(error):
-                raise
+        except KeyboardInterrupt:
             stopped_by = "interrupt"
     if control.checkpoint:
         save_checkpoint(run, control.checkpoint)
@@ -120,9 +125,7 @@ def finish(toolbox: base.Toolbox, run: Run, stopped_by: str) -> Result:
     if stopped_by != "interrupt":
         try:
             tree = hooked(toolbox, run, toolbox.data)
-        except (KeyboardInterrupt, SystemError) as error:
-            if not is_interrupt(error):
-                raise
+        except KeyboardInterrupt:
             stopped_by = "interrupt"
     if stopped_by == "interrupt":
         tree = hooked(toolbox, run, toolbox.data.sample(HURRIED_ROWS, np.random.default_rng(run._seed)))
@@ -142,13 +145,6 @@ def hooked(toolbox: base.Toolbox, run: Run, data: Dataset) -> Tree:
     return tree
 
 
-def is_interrupt(error: BaseException | None) -> bool:
-    """Numba turns a Ctrl-C that arrives as a kernel returns into a SystemError."""
-    while isinstance(error, SystemError):
-        error = error.__cause__
-    return isinstance(error, KeyboardInterrupt)
-
-
 def _first_state(
     stages: Stages,
     sizes: list[int],
@@ -160,15 +156,35 @@ def _first_state(
     settings = settings_of(stages.toolbox, sum(sizes), control)
     seed = None if random_state is None else draw_seed(random_state)
     if control.checkpoint and Path(control.checkpoint).exists():
-        return load_checkpoint(control.checkpoint, stages.toolbox, settings, seed, generations)
+        name = f"The checkpoint {control.checkpoint}"
+        check_continues(read_header(control.checkpoint), settings, seed, generations, name)
+        return _of_this_fitness(load_checkpoint(control.checkpoint, stages.toolbox), stages, name)
     if start is None:
         return begin(stages, sizes, draw_seed(seed), settings)
     if not isinstance(start, Run):
         raise ValueError(f"start must be a result of evolve, or None, not {start!r}.")
-    check_continues(start, settings, seed, generations, "The run to continue")
+    name = "The run to continue"
+    check_continues(Header(start.generation, start._seed, start._settings), settings, seed, generations, name)
+    if start.generation == generations:
+        warnings.warn(
+            f"{name} has its {generations} generations. Raise generations to add more.", stacklevel=2
+        )
     # The two runs must share nothing that grows.
     islands = tuple(replace(island, genomes=island.genomes.trimmed()) for island in start._islands)
-    return replace(start, _islands=islands, _records=start._records[: start.generation + 1])
+    start = replace(start, _islands=islands, _records=start._records[: start.generation + 1])
+    return _of_this_fitness(start, stages, name)
+
+
+def _of_this_fitness(run: Run, stages: Stages, name: str) -> Run:
+    """Settings know `evaluate` by name alone. One that is random, or that `survive` may overrule, passes."""
+    if stages.stock_survival and not stages.scorer:
+        first, second = (stages.rescored(run._champion, seed) for seed in range(2))
+        if np.array_equal(first, second) and not np.allclose(first, run._champion.fitness):
+            raise ValueError(
+                f"{name} is of another evaluate: its best tree had the fitness"
+                f" {run._champion.fitness[0].tolist()}, and now has {first[0].tolist()}."
+            )
+    return run
 
 
 def _reason_to_stop(run: Run, generations: int, control: RunControl, deadline: float) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from deap import base
 
 from gpdt.checks import check_choice, check_integer, check_number
@@ -28,7 +29,7 @@ class Toolbox(base.Toolbox):
 
     def __init__(self, training: Training, data: Dataset, shape: Shape) -> None:
         super().__init__()
-        self.pset, self.data, self.classes = Grammar(shape), data, training.classes
+        self.pset, self._data, self.classes = Grammar(shape), data, training.classes
         self.encoder, self.scale = training.encoder, training.scale
         self.fitness_weights: Sequence[float] = (1.0,)
         self.class_emphasis = np.ones(data.n_classes)
@@ -36,6 +37,11 @@ class Toolbox(base.Toolbox):
         self.prune_lambda: float | None = None
         self.steps: list[dict[str, Any]] = []
         self._last_unpruned: tuple[Any, ...] = (None,)
+
+    @property
+    def data(self) -> Dataset:
+        """Read-only, since `evaluate` has laid these rows out for itself."""
+        return self._data
 
     def encode(self, X: Any) -> np.ndarray:
         """Other rows in the units of `data`, as this toolbox's trees read them."""
@@ -67,6 +73,8 @@ def make_toolbox(
     `subtree_probability`, `crossover_probability`, `init_depth`, `max_depth`, `features_per_split`,
     `margin_iterations`, `margin_sigma`, `keep_accuracy`, and `prune_lambda`, here a number or None.
     """
+    if unknown := [name for name in settings if name not in SETTINGS]:
+        raise TypeError(f"make_toolbox has no setting {unknown[0]!r}, only {', '.join(SETTINGS)}.")
     training = prepare(X, y, sample_weight, class_weight, categorical)
     return build_toolbox(training, training.data, **settings)
 
@@ -102,7 +110,7 @@ def build_toolbox(
 
     sizes = data.X.shape[1], data.n_classes, features_per_split, min(init_depth, max_depth), max_depth
     toolbox = Toolbox(training, data, Shape(*map(int, sizes)))
-    scorer = Scorer(data, toolbox.pset, fitness)
+    scorer = Scorer(data, toolbox.pset, _in_class_order(fitness, training.classes))
     toolbox.class_emphasis = scorer.emphasis()
     toolbox.crossover_probability, toolbox.prune_lambda = crossover_probability, prune_lambda
     toolbox.register("individual", stock.ramped_individual, toolbox=toolbox)
@@ -125,3 +133,15 @@ def build_toolbox(
         keep_accuracy=keep_accuracy,
     )
     return toolbox
+
+
+SETTINGS = list(build_toolbox.__kwdefaults__ or ())
+
+
+def _in_class_order(fitness: Any, classes: np.ndarray) -> Any:
+    """A DataFrame of costs is read by its labels."""
+    if not isinstance(fitness, pd.DataFrame):
+        return fitness
+    if absent := [label for label in classes.tolist() if label not in fitness.index or label not in fitness]:
+        raise ValueError(f"fitness has no row or no column for the class {absent[0]!r}.")
+    return fitness.reindex(index=classes, columns=classes).to_numpy()

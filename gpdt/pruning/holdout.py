@@ -9,6 +9,7 @@ from gpdt.data.training import Training
 
 FEWEST_ROWS = 30  # with fewer, none can be spared
 COMMON = 5  # repeats
+CROWDED = 0.1  # rows that equal a given one by chance
 MOST_REPEATS = 1e15  # that a binomial draw takes exactly
 
 
@@ -33,6 +34,8 @@ def hold_out(data: Dataset, tenths: int, factors: np.ndarray, seed: int) -> tupl
     shares = 1.0 * (data.folds(10, rng) * tenths % 10 < tenths)
     repeats = np.minimum(np.round(data.weights / factors[data.y]), MOST_REPEATS).astype(np.int64)
     is_common = repeats >= COMMON
+    if is_common.any():
+        is_common &= _can_recur(data.X)
     shares[is_common] = rng.binomial(repeats[is_common], tenths / 10) / repeats[is_common]
     units = data.weights / np.where(is_common, repeats, 1)
     kept, held_out = (
@@ -40,3 +43,17 @@ def hold_out(data: Dataset, tenths: int, factors: np.ndarray, seed: int) -> tupl
         for share in (1 - shares, shares)
     )
     return kept, held_out
+
+
+def _can_recur(X: np.ndarray) -> np.ndarray:
+    """A heavy weight alone does not say so, since surveys give one to every row.
+
+    A row can if the features have few enough combinations of values, or if it is here with two labels.
+    """
+    agreements = [np.sum((np.unique(column, return_counts=True)[1] / len(X)) ** 2) for column in X.T]
+    is_as_next = (X[1:] == X[:-1]).all(axis=1)  # the rows are sorted
+    return (
+        (len(X) * np.prod(agreements) >= CROWDED)
+        | np.append(is_as_next, False)
+        | np.append(False, is_as_next)
+    )

@@ -11,7 +11,7 @@ from gpdt.pruning.stability import TIE
 from gpdt.trees.simplify import drop_unreached
 from gpdt.trees.tree import Tree
 
-PRIOR_ROWS = 2.0 ** np.arange(-1, 11)  # the values of MEP's m
+PRIOR_ROWS = 2.0 ** np.arange(-1, 11)  # the values of MEP's m, in rows of typical weight
 
 
 def prune_rep(tree: Tree, data: Dataset, pruning_data: Dataset) -> Tree:
@@ -23,7 +23,9 @@ def prune_rep(tree: Tree, data: Dataset, pruning_data: Dataset) -> Tree:
 def prune_mep(tree: Tree, data: Dataset, pruning_data: Dataset) -> Tree:
     """Minimum-error pruning: the least expected error by the m-estimate, with m chosen on `pruning_data`."""
     tree = with_majorities(tree, data)
-    prunings = (_cheapest(tree, _expected_errors(tree.counts, m)) for m in PRIOR_ROWS)
+    prunings = (
+        _cheapest(tree, _expected_errors(tree.counts, m)) for m in PRIOR_ROWS * np.median(data.weights)
+    )
     return min(prunings, key=lambda pruned: (-round(pruned.accuracy(pruning_data), 12), pruned.n_leaves))
 
 

@@ -36,7 +36,7 @@ class _Trial(NamedTuple):
 
 
 def validated_lambda(learner: Learner, data: Dataset, seed: int) -> float:
-    """The λ of the most pruning that does nearly as well as the best, or of one leaf if no trial beats chance.
+    """The λ of the most pruning that does nearly as well as the best, or of one leaf if chance does.
 
     One small split is a noisy judge, so each half of the rows judges a tree from the other.
     """

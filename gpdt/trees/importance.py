@@ -7,10 +7,11 @@ from gpdt.data.training import Training
 from gpdt.trees.tree import Tree
 
 
-def column_importances(tree: Tree, training: Training) -> np.ndarray:
+def column_importances(tree: Tree, training: Training, shown: Tree) -> np.ndarray:
     """Each column's share of the fall in Gini impurity, for a tree in scaled units.
 
     A split's fall is shared among its terms by how much each varies over the rows that reach it.
+    A feature that is not in `shown`, the tree after rounding, gets none.
     """
     data = training.data
     counts = tree.count(data)
@@ -21,7 +22,7 @@ def column_importances(tree: Tree, training: Training) -> np.ndarray:
         fall = impurities[node] - impurities[tree.left[node]] - impurities[tree.right[node]]
         if fall <= 0:
             continue
-        terms, weights = tree.terms(node), data.weights[rows]
+        terms, weights = [term for term in tree.terms(node) if term[0] in shown.features], data.weights[rows]
         spreads = [abs(weight) * deviation(data.X[rows, feature], weights) for feature, weight in terms]
         for (feature, _), spread in zip(terms, spreads, strict=True):
             importances[training.encoder.features[feature].column] += fall * spread / (sum(spreads) or 1)
