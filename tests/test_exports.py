@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -36,7 +37,7 @@ def python_module(model):
 
 
 def by_sqlite(model, rows):
-    names = ", ".join('"' + name.replace('"', '""') + '"' for name in rows)
+    names = ", ".join('"' + str(name).replace('"', '""') + '"' for name in rows)
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute(f"CREATE TABLE t ({names})")
         marks = ", ".join("?" * rows.shape[1])
@@ -244,10 +245,51 @@ def test_indicators_are_said_in_words(terms, bias, left, right):
     assert re.findall("^if (.*?):", text, re.MULTILINE) == [left, right]
 
 
-def test_a_category_of_another_type_than_in_training_is_refused():
-    model = gpdt.C45Classifier().fit(pd.DataFrame({"rooms": ["1", "2", "3+"] * 3}), [0, 1, 2] * 3)
-    with pytest.raises(ValueError, match="'rooms' holds 1 where the fit saw '1'"):
-        model.predict(pd.DataFrame({"rooms": [1, 2]}))
+@pytest.mark.parametrize(("fitted", "given"), [("1", 1), (1, "1"), (1, "1.0"), ("1.0", 1), ("1", "1.0")])
+def test_a_code_in_another_form_than_in_training_is_refused(fitted, given):
+    model = gpdt.C45Classifier(categorical="rooms").fit(
+        pd.DataFrame({"rooms": [fitted, "3+"] * 3}), [0, 1] * 3
+    )
+    with pytest.raises(ValueError, match=f"'rooms' holds {given!r} where the fit saw {fitted!r}"):
+        model.predict(pd.DataFrame({"rooms": [given]}))
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2, 3, 4], [4, 3, 2, 1, 0], [10, 20, 30, 40, 50]])
+def test_columns_labelled_by_numbers(labels):
+    table, rows = X.set_axis(labels, axis=1), ROWS.set_axis(labels, axis=1)
+    model, turned = gpdt.C45Classifier().fit(table, Y), rows[labels[::-1]]
+    assert np.array_equal(model.predict(turned), gpdt.C45Classifier().fit(X, Y).predict(ROWS))
+    assert_exports_agree(model, turned)
+    for row in (turned.iloc[0], turned[:1], turned.iloc[0].to_dict()):
+        assert gpdt.explain(model, row) == gpdt.explain(model, rows.iloc[0].tolist())
+    with pytest.raises(ValueError, match=f"no column {labels[0]}"):
+        model.predict(rows.rename(columns={labels[0]: 99}))
+    declared = gpdt.C45Classifier(categorical=[labels[0]]).fit(table, Y)
+    assert [column.median is None for column in declared.encoder_.columns[:2]] == [True, False]
+
+
+def test_a_toolbox_matches_columns_by_name():
+    toolbox = gpdt.make_toolbox(X, Y)
+    assert np.array_equal(toolbox.encode(X[X.columns[::-1]]), toolbox.encode(X))
+    assert np.array_equal(toolbox.encode(pd.DataFrame(X.to_numpy())), toolbox.encode(X))
+    with pytest.raises(ValueError, match="no column 'age'"):
+        toolbox.encode(X.rename(columns={"age": "years"}))
+
+
+@pytest.mark.parametrize(("values", "kind"), [(["a", "b", None], "string"), ([7, 8, None], "int64")])
+def test_an_arrow_dictionary_holds_categories(values, kind):
+    dtype = pd.ArrowDtype(pyarrow.dictionary("int32", kind))
+    table = pd.DataFrame({"code": pd.Series(values * 3, dtype=dtype)})
+    model = gpdt.C45Classifier().fit(table, [0, 1, 2] * 3)
+    assert model.encoder_.columns[0].categories == tuple(values[:2])
+    assert model.predict(table[:3]).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_column_that_was_empty_may_later_hold_anything(gap):
+    model = gpdt.C45Classifier().fit(X.assign(note=gap), Y)
+    for note in ("late", 3.5):
+        assert np.array_equal(model.predict(X.assign(note=note)), model.predict(X.assign(note=gap)))
 
 
 def test_explain_follows_one_row():

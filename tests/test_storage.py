@@ -108,10 +108,26 @@ def test_what_cannot_be_saved_is_refused(tmp_path):
     model = gpdt.C45Classifier().fit([[0], [1]], [date(2024, 1, 1), date(2024, 1, 2)])
     with pytest.raises(TypeError, match="and then a path"):
         gpdt.save(path, model)
-    with pytest.raises(ValueError, match="classes_ holds objects"):
+    with pytest.raises(ValueError, match=r"labels such as datetime.date.*y.astype\(str\)"):
         gpdt.save(model, path)
     assert through_pickle(model, None).classes_.tolist() == model.classes_.tolist()
     assert not path.exists()
+
+
+def test_intervals_are_saved_as_the_refusal_advises(tmp_path):
+    bands = pd.cut(X["fare"], [0, 20, 999])
+    with pytest.raises(ValueError, match=r"Interval.*y.astype\(str\)"):
+        through_json(gpdt.C45Classifier().fit(X, bands), tmp_path)
+    again = through_json(gpdt.C45Classifier().fit(X, bands.astype(str)), tmp_path)
+    assert again.classes_.tolist() == ["(0, 20]", "(20, 999]"]
+
+
+def test_labels_that_are_numbers_and_a_set_of_them_come_back(tmp_path):
+    table = X.set_axis([4, 3, 2, 1, 0], axis=1)
+    model = gpdt.C45Classifier(categorical={0, 1}).fit(table, Y)
+    again = through_json(model, tmp_path)
+    assert again.categorical == [0, 1]
+    assert np.array_equal(again.predict_proba(table.sort_index(axis=1)), model.predict_proba(table))
 
 
 def test_a_failed_write_leaves_the_old_file(models, tmp_path, monkeypatch):

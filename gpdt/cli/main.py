@@ -206,11 +206,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except click.UsageError as error:
         _tell("error", error.format_message())
         return 2
-    except (click.Abort, SystemError) as error:
-        from gpdt.evolution.loop import is_interrupt
-
-        if isinstance(error, SystemError) and not is_interrupt(error):
-            raise
+    except (click.Abort, KeyboardInterrupt):  # click turns the Ctrl-C that it sees into Abort
         _tell("error", "interrupted")
         return 130
     except OSError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, is_list_like
 
 from gpdt.data.inputs import Table, as_numbers
 
@@ -26,6 +28,12 @@ class Column(NamedTuple):
     has_rare: bool = False
     otherwise: Category | None = None  # of two categories, the one without an indicator
     magnitude: float = 0.0  # of the largest number in training
+    label: Category | None = None  # what a DataFrame called the column; an array has no labels
+
+    @property
+    def key(self) -> Category:
+        """What a row calls the column. The rules say `name`, which for the label 3 is x3."""
+        return self.name if self.label is None else self.label
 
     @property
     def known(self) -> tuple[Category, ...]:
@@ -47,19 +55,18 @@ class Encoder:
 
     @classmethod
     def fit(cls, table: Table, weights: np.ndarray, categorical: Iterable[str | int] | None) -> Encoder:
-        is_frame = isinstance(table, pd.DataFrame)
-        keys = list(table.columns) if isinstance(table, pd.DataFrame) else range(table.shape[1])
-        names = [str(key) if is_frame and isinstance(key, str) else f"x{key}" for key in keys]
+        labels = _labels(table)
+        names = [_name(place if label is None else label) for place, label in enumerate(labels)]
         if repeated := [name for name, count in pd.Series(names).value_counts().items() if count > 1]:
             raise ValueError(f"X has more than one column named {repeated[0]!r}.")
-        declared = _positions(categorical, names)
+        declared = _positions(categorical, names, labels)
         columns = []
         for index, name in enumerate(names):
             values = _column(table, index)
             describe = (
                 _categorical_column if index in declared or _holds_categories(values) else _number_column
             )
-            columns.append(describe(name, values, weights))
+            columns.append(describe(name, values, weights)._replace(label=labels[index]))
         return cls(tuple(columns))
 
     @cached_property
@@ -79,6 +86,7 @@ class Encoder:
         """The features of each row. Those that are not `wanted` may hold anything."""
         if table.shape[1] != len(self.columns):
             raise ValueError(f"X has {table.shape[1]} columns, but the fit saw {len(self.columns)}.")
+        table = self._in_training_order(table)
         if self._is_encoded(table):
             return np.asarray(table, np.float64 if wanted is None else None)
         places: list[list[int]] = [[] for _ in self.columns]
@@ -94,12 +102,25 @@ class Encoder:
                     encoded[:, place] = np.where(gaps, column.median, numbers) if is_number else gaps
             elif places[index]:
                 codes, found = _factorize(_column(table, index))
-                _refuse_other_types(column, found)
+                _refuse_other_spellings(column, found)
                 for place in places[index]:
                     # A gap's code is -1, so it reads the last entry.
                     answers = [_indicates(self.features[place], column, value) for value in [*found, None]]
                     encoded[:, place] = np.array(answers)[codes]
         return encoded
+
+    def _in_training_order(self, table: Table) -> Table:
+        """Columns are matched by label where both tables have labels, and otherwise by place."""
+        given, fitted = _labels(table), [column.label for column in self.columns]
+        if not isinstance(table, pd.DataFrame) or given == fitted or None in fitted:
+            return table
+        places = {label: place for place, label in enumerate(given)}
+        if not (absent := [label for label in fitted if label not in places]):
+            return table.iloc[:, [places[label] for label in fitted]]
+        # pandas numbers the columns that nobody named, so beside names 0, 1, 2 are mere places.
+        if len(absent) == len(fitted) and list(range(len(fitted))) in (given, fitted):
+            return table
+        raise ValueError(f"X has no column {absent[0]!r}, which the fit saw.")
 
     def _is_encoded(self, table: Table) -> bool:
         """Whether the table is its own encoding, which saves copying a large one."""
@@ -121,16 +142,33 @@ def _column(table: Table, index: int) -> pd.Series:
     return pd.Series(np.ascontiguousarray(table[:, index]), copy=False)
 
 
-def _positions(categorical: Iterable[str | int] | None, names: list[str]) -> set[int]:
-    keys: list[Any] = [] if categorical is None else np.ravel(np.array(categorical, object)).tolist()
+def _labels(table: Table) -> list[Category | None]:
+    if isinstance(table, pd.DataFrame):
+        return [_plain(label) for label in table.columns.tolist()]
+    return [None] * table.shape[1]
+
+
+def _name(label: Category) -> str:
+    return label if isinstance(label, str) else f"x{label}"
+
+
+def _positions(categorical: Any, names: list[str], labels: list[Category | None]) -> set[int]:
+    """Of the declared columns. As in pandas, a number is a label if the columns are labelled by numbers."""
+    is_numbered = any(isinstance(label, int | float) for label in labels)
+    places: dict[Any, int] = {name: place for place, name in enumerate(names)}
+    places |= {label if is_numbered else place: place for place, label in enumerate(labels)}
+    listed = categorical if is_list_like(categorical) else [] if categorical is None else [categorical]
+    keys = [_plain(key) for key in listed]
     for key in keys:
-        if isinstance(key, bool) or (key not in names and key not in range(len(names))):
-            raise ValueError(f"categorical lists {key!r}, which is neither a column's name nor its position.")
-    return {names.index(key) if isinstance(key, str) else int(key) for key in keys}
+        if isinstance(key, bool) or key not in places:
+            kinds = "no column's label" if is_numbered else "neither a column's name nor its position"
+            raise ValueError(f"categorical lists {key!r}, which is {kinds}.")
+    return {places[key] for key in keys}
 
 
 def _holds_categories(values: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(values) in ("string", "bytes", "boolean", "categorical")
+    is_dictionary = values.dtype.type is pd.CategoricalDtype.type  # of pandas or of Arrow
+    return is_dictionary or infer_dtype(values) in ("string", "bytes", "boolean")
 
 
 def _number_column(name: str, values: pd.Series, weights: np.ndarray) -> Column:
@@ -138,8 +176,8 @@ def _number_column(name: str, values: pd.Series, weights: np.ndarray) -> Column:
     gaps = np.isnan(numbers)
     known = ~gaps & (weights > 0)
     numbers, has_gaps = numbers[known], bool(weights[gaps].any())
-    if not len(numbers):
-        return Column(name, 0.0, has_gaps=has_gaps)
+    if not len(numbers):  # nothing shows that it holds numbers, so later rows may hold anything
+        return Column(name, None, has_gaps=has_gaps)
     median, low, high = _weighted_median(numbers, weights[known]), float(numbers.min()), float(numbers.max())
     # The rules print the median, so it is kept to six digits unless the column's span needs more.
     roundings = (float(f"{median:.{digits}g}") for digits in range(6, 18))
@@ -187,15 +225,19 @@ def _plain(value: Any) -> Category:
     return value if isinstance(value, Category) else str(value)
 
 
-def _refuse_other_types(column: Column, found: list[Category]) -> None:
-    """The number 3 where training had the text "3", or the reverse, would pass for an unseen category."""
-    known = {str(category): category for category in column.known}
-    for value in found:
-        if str(value) in known and value not in column.known:
+def _refuse_other_spellings(column: Column, found: list[Category]) -> None:
+    """One of 3, "3" and "3.0", where training had another of them, would pass for an unseen category."""
+    absent = {_code(category): category for category in set(column.known).difference(found)}
+    for value in found if absent else ():
+        if _code(value) in absent and value not in column.known:
             raise ValueError(
-                f"Column {column.name!r} holds {value!r} where the fit saw {known[str(value)]!r}."
-                " Give the column the type that it had then."
+                f"Column {column.name!r} holds {value!r} where the fit saw {absent[_code(value)]!r}."
+                " Give the column the type and spelling that it had then."
             )
+
+
+def _code(category: Category) -> str:
+    return re.sub(r"(?<=\d)\.0+$", "", str(category))
 
 
 def _indicates(feature: Feature, column: Column, value: Category | None) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from deap.tools import Logbook
 
 from gpdt import __version__
@@ -75,7 +76,9 @@ def encode(value: Any) -> Any:
         return encode(value.item())
     if isinstance(value, float) and not math.isfinite(value):
         return {"type": "float", "value": repr(value)}
-    if type(value) in (list, tuple):
+    if type(value) in (set, frozenset):
+        return encode(sorted(value, key=repr))
+    if type(value) in (list, tuple, range) or isinstance(value, pd.Index):
         return [encode(item) for item in value]
     if type(value) is dict:
         if "type" in value or not all(isinstance(key, str) for key in value):

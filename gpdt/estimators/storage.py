@@ -33,6 +33,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     state = get_state(model)
     parameters = {name: encode(value) for name, value in state.pop("parameters").items()}
     unsaved = [name for name, value in parameters.items() if not _is_json(value)]
+    if not _is_json(state["fitted"]["classes_"]):
+        raise ValueError(
+            f"JSON cannot store labels such as {model.classes_[0]!r}."
+            " Fit the model to y.astype(str), or pickle it."
+        )
     if odd := [name for name, value in state["fitted"].items() if not _is_json(value)]:
         raise ValueError(
             f"{odd[0]} holds objects that JSON cannot store. Use text or numbers, or pickle the model."
@@ -112,7 +117,7 @@ def _is_column(column: Column) -> bool:
         has_content = math.isfinite(column.median) and column.magnitude >= 0 and not column.known
     else:
         has_content = all(isinstance(value, Category) for value in column.known)
-    return has_content and isinstance(column.name, str)
+    return has_content and isinstance(column.name, str) and isinstance(column.key, Category)
 
 
 def _is_json(value: Any) -> bool:

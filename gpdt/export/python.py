@@ -82,7 +82,7 @@ def _lines(model: Model, node: int, indent: str) -> Iterator[str]:
 
 def _value(model: Model, feature: Feature) -> str:
     column = model.column(feature)
-    cell = f"row[{column.name!a}]"
+    cell = f"row[{column.key!a}]"
     return {
         "number": f"_number({cell}, {column.median})",
         "category": f"_is_in({cell}, {[feature.category]!a})",

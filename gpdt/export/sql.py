@@ -33,7 +33,7 @@ def _case(model: Model, node: int, indent: str) -> str:
 
 def _value(model: Model, feature: Feature) -> str:
     column = model.column(feature)
-    name = _quoted(column.name, '"')
+    name = _quoted(str(column.key), '"')
     if feature.kind == "number":
         return f"COALESCE(CAST({name} AS DOUBLE PRECISION), {_literal(column.median)})"
     if feature.kind == "category":

@@ -30,7 +30,7 @@ def explain(model: Any, row: Any) -> str:
     """
     view = Model.of(model)
     cells = _cells(view, row)
-    table = pd.DataFrame([cells], columns=[column.name for column in view.encoder.columns], dtype=object)
+    table = pd.DataFrame([cells], columns=[column.key for column in view.encoder.columns], dtype=object)
     leaf = int(view.tree.apply(view.encoder.transform(table))[0])
     lines: list[str] = []
     for node, right in view.path(leaf):
@@ -61,22 +61,19 @@ def _verdict(model: Model, leaf: int) -> str:
 
 
 def _cells(model: Model, row: Any) -> list[Any]:
-    names = [column.name for column in model.encoder.columns]
+    keys = [column.key for column in model.encoder.columns]
     if isinstance(row, pd.DataFrame) and len(row) == 1:
         row = row.astype(object).iloc[0]
     if isinstance(row, pd.Series):
-        row = row.to_dict() if any(isinstance(key, str) for key in row.index) else row.tolist()
+        is_labelled = row.index.isin(keys).any() or any(isinstance(key, str) for key in row.index)
+        row = row.to_dict() if is_labelled else row.tolist()
     if isinstance(row, Mapping):
-        if absent := [
-            model.column(used).name for used in model.features if model.column(used).name not in row
-        ]:
+        if absent := [key for used in model.features if (key := model.column(used).key) not in row]:
             raise ValueError(f"The row has no column {absent[0]!r}. Use None for a gap.")
-        return [row.get(name) for name in names]
+        return [row.get(key) for key in keys]
     cells = np.array(row, object)
-    if cells.shape not in ((len(names),), (1, len(names))):
-        raise ValueError(
-            f"explain takes one row of {len(names)} values, not an array of shape {cells.shape}."
-        )
+    if cells.shape not in ((len(keys),), (1, len(keys))):
+        raise ValueError(f"explain takes one row of {len(keys)} values, not an array of shape {cells.shape}.")
     return cells.ravel().tolist()
 
 

@@ -42,8 +42,8 @@ def open_new_rows(
 
 def read_as_in_training(table: Table, columns: Sequence[Column], needed: Collection[Column]) -> pd.DataFrame:
     """The model's columns, whatever these rows alone would suggest. Those not needed may be absent."""
-    read = {column.name: _read_column(table, column) for column in columns if column in needed}
-    return pd.DataFrame(read, table.cells.index).reindex(columns=[column.name for column in columns])
+    read = {column.key: _read_column(table, column) for column in columns if column in needed}
+    return pd.DataFrame(read, table.cells.index).reindex(columns=[column.key for column in columns])
 
 
 def _read_column(table: Table, column: Column) -> pd.Series:
