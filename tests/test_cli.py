@@ -121,6 +121,26 @@ def test_a_row_number_that_gives_the_label_away(command):
     assert "if column1 <=" in printed.out
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "verdict"),
+    [
+        ("years", np.random.default_rng(0).permutation(60) + 18, "number"),
+        ("years", np.arange(60) + 18, "number"),
+        ("line", np.arange(60) + 1, "a row number"),
+        ("line", np.arange(60) + 5001, "a row number"),
+        ("room number", np.arange(60) % 40, "number"),
+        *(
+            (name, np.arange(60) * 37 % 101, "an id")
+            for name in ("Invoice No.", "OrderNo", "Kundennr", "ticket_number", "uuid")
+        ),
+    ],
+    ids=lambda value: str(value)[:14],
+)
+def test_ids_are_told_from_quantities_though_a_row_has_no_label(command, name, values, verdict):
+    TABLE[:60].assign(saved=Y.mask(Y.index == 30), **{name: values}).to_csv("train.csv", index=False)
+    assert re.search(f"{name} +{verdict}", command(f"fit train.csv {C45} --target saved").out)
+
+
 @pytest.mark.parametrize("labels", [("yes", "no"), ("Y", "N")])
 def test_labels_that_differ_in_case_or_spaces_are_one_class(command, labels):
     clean = Y.map(dict(zip(("yes", "no"), labels, strict=True)))
@@ -195,12 +215,69 @@ def test_one_row_is_read_as_in_training(model, predict, line, row, warning):
     assert warning in warnings if warning else not warnings
 
 
+@pytest.fixture
+def by_age(command):
+    """A model that reads only the age."""
+    table = pd.DataFrame({"age": [10, 20, 40, 50], "fee": [1, 2, 1, 2]})
+    gpdt.save(gpdt.C45Classifier().fit(table, list("aabb")), "model.json")
+
+
+@pytest.mark.parametrize(
+    ("text", "answers"),
+    [
+        ("age\n30,5\n", "b"),
+        ("age\n30,5\n29,5\n7\n", "baa"),
+        ("name,age,fee,town\nAl,45,1,Bern\nBo,5,2,Chur\nCy,,,\n", "baa"),
+        ("name,age,fee\nAl,45,1\nBo,5,2\n\nAnna Maria de Souza,,\n", "baa"),
+        ("name,age,fee\nAl,45,1\nBo,5,2\nMax,31,\n", "bab"),
+        ("age,fee\n-,-\n45,1\n", "ab"),
+        ("age,fee\nunknown,unknown\n45,1\n50,2\n", "abb"),
+        ("age,fee,town\n,low,\n45,1,Bern\n50,2,Chur\n", "abb"),
+        ("age,fee\nyears,EUR\n45,1\n5,2\nTotal,3\nSource: Office, 2024\n", "ba"),
+        ("age,fee\n---,---\n45,1\n", "b"),
+    ],
+)
+def test_every_row_gets_an_answer(by_age, predict, text, answers):
+    assert "".join(predict(text)[0]["prediction"]) == answers
+
+
+def test_one_column_of_text_keeps_its_spaces_and_commas(command, predict):
+    towns = ["New York", "Washington, DC"]
+    gpdt.save(gpdt.C45Classifier().fit(pd.DataFrame({"town": towns * 3}), list("ab" * 3)), "model.json")
+    assert predict("town\nNew York\nNew York\n")[0]["town"].tolist() == ["New York"] * 2
+    assert predict("town\nWashington, DC\n")[0]["prediction"].tolist() == ["b"]
+
+
+def test_percentages_mean_the_same_in_a_workbook_and_its_csv(command, predict):
+    pd.DataFrame({"rate": [0.05, 0.1, 0.3, 0.4], "y": list("aabb")}).to_excel("train.xlsx", index=False)
+    command(f"fit train.xlsx {C45} -o model.json")
+    assert predict("rate\n12%\n35%\n")[0]["prediction"].tolist() == ["a", "b"]
+    assert "with the % sign" in predict("rate\n12\n35\n")[1]
+    Path("train.csv").write_text("rate,y\n5,a\n10,a\n30,b\n40,b\n")
+    command(f"fit train.csv {C45} -o model.json")
+    assert "no % signs then" in predict("rate\n12%\n35%\n")[1]
+
+
+def test_na_stays_a_code_in_a_single_row(command, predict):
+    Path("train.csv").write_text("land,y\n" + "DE,a\nNA,b\n,c\n" * 3)
+    command(f"fit train.csv {C45} -o model.json")
+    assert predict("land,n\nNA,1\n,2\n")[0]["prediction"].tolist() == ["b", "c"]
+
+
+def test_columns_labelled_by_numbers_are_found_in_a_file(command, predict):
+    table = pd.DataFrame({7: [1, 2, 8, 9], 3: [7, 1, 7, 1]})
+    gpdt.save(gpdt.C45Classifier().fit(table, list("aabb")), "model.json")
+    for text in ("3,7\n9,1\n1,9\n", "1,7\n9,1\n"):
+        assert predict(text)[0]["prediction"].tolist() == ["a", "b"]
+
+
 @pytest.mark.parametrize("codes", [["1", "2", "3"], ["1", "2", "3+"], ["01", "02", "NA1"]])
 def test_codes_are_found_however_they_are_typed(command, predict, codes):
     table = pd.DataFrame({"code": codes * 9, "unused": [5, 6, 7] * 6 + [7, 5, 6] * 3, "y": list("abc") * 9})
     table.to_csv("train.csv", index=False)
     command(f"fit train.csv {C45} --categorical code -o model.json")
     assert predict("code\n2.0\n1\n")[0]["prediction"].tolist() == ["b", "a"]
+    assert predict("code;unused\n2.0;0,5\n1,0;0,5\n")[0]["prediction"].tolist() == ["b", "a"]
     pd.DataFrame({"code": [2.0, 1.0]}).to_parquet("new.parquet")
     assert re.findall(",([abc]),", command("predict model.json new.parquet").out) == ["b", "a"]
 

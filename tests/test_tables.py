@@ -63,6 +63,13 @@ SAME = {
     "title": "Sales, by town\n\n" + CLEAN,
     "padded title": "Sales,,,\n,,,\n" + CLEAN,
     "export details": "Exported,2024-01-05,by me\nRows,5\n\n" + CLEAN,
+    "title as wide as the header": "Sales, by town, by year, in francs\n" + CLEAN,
+    "title set apart": "Sales,Bern,Basel,Chur\n\n" + CLEAN,
+    "title wider than the header": "Sales,Bern,Basel,Chur,2023,2024\n" + CLEAN,
+    "title with numbers": "Sales, 2023, 2024, all\n" + CLEAN,
+    "title with quotes": '"Big" sales, by town\n' + CLEAN,
+    "title with an open quote": '"Sales by town\n' + CLEAN.replace("Genève", '"Genève"'),
+    "title with another separator": "Sales, by town, by year, in francs\n" + CONTINENTAL,
     "group names": "where,what,what,outcome\n" + CLEAN,
     "comments": "# by town, price, rooms, and fate\n# second, third, fourth, fifth\n" + CLEAN,
     "single quotes": CLEAN.replace("Zürich", "'Zürich'").replace("yes", "'yes'"),
@@ -72,7 +79,8 @@ SAME = {
     "spaces around cells": CLEAN.replace(",", " , ").replace("Köln", '"Köln"'),
     "repeated header": CLEAN.replace("Köln,-", HEADER + "\nKöln,-"),
     **{
-        f"gap as {gap}": CLEAN.replace(",,", f",{gap},") for gap in ("?", "NA", "n/a", "NULL", "-", "#DIV/0!")
+        f"gap as {gap}": CLEAN.replace(",,", f",{gap},")
+        for gap in ("?", "NA", "n/a", "NULL", "-", "#DIV/0!", "unknown")
     },
 }
 
@@ -99,9 +107,120 @@ def test_what_is_skipped_or_respelt_is_said(read, content, message):
         assert_frame_equal(read(content), EXPECTED)
 
 
+FOOTERS = [
+    "Total (5),3749,15,",
+    "Summe,3748.99,15,-",
+    "Average,937.25,3,",
+    "Mittelwert:,937,3.0,",
+    "All towns,3749,15,",
+    ",3749,15,",
+    ",,15,",
+    ",937.3,3,",
+    "Total,3749,15,\nAverage,937.25,3,\nMin,-3.5,1,\nMax,2500.75,5,",
+    ",3749,15,\n,937.25,3,\n\nSource: Office, 2024",
+    "Source: Office, 2024",
+    "Source: Office, Bern, 2024, page 3",
+    "Exported by the land registry, Bern, 2024, page 3, table 1, draft",
+    "Prices are in francs,,,",
+    "\nConfidential,,,",
+    '"Sold" means signed, not paid',
+    "# the end",
+    "#one, two, three, four, five",
+    "# one,two,three,four",
+]
+
+
+@pytest.mark.parametrize("footer", FOOTERS)
+def test_footers_are_skipped(read, footer):
+    with pytest.warns(UserWarning, match="is skipped") as warnings:
+        assert_frame_equal(read(f"{CLEAN}{footer}\n"), EXPECTED)
+    assert len(warnings) == len(footer.replace("\n\n", "\n").strip().splitlines())
+
+
+def test_footers_and_comments_of_a_long_table(read):
+    footers = "Sum,224940,900,\nSource: a, b, c, d, e, f\n"
+    with pytest.warns(UserWarning, match="is skipped"):
+        table = read(CLEAN + "# the second batch, of 5\n" + BODY * 59 + footers)
+    assert_frame_equal(table, pd.concat([EXPECTED] * 60, ignore_index=True))
+
+
+@pytest.mark.parametrize("footer", ["15,10", "Average,2.5", "Source: Office, 2024"])
+def test_footers_under_numbers_alone(read, footer):
+    with pytest.warns(UserWarning, match="line 6 .*footer"):
+        assert read(f"a,b\n1,4\n2,3\n4,2\n8,1\n{footer}\n")["a"].tolist() == [1, 2, 4, 8]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,age\nAl,20\nBo,30\nCy,40\nMax,35\n",
+        "name,age\nAl,20\nBo,30\nCy,40\n,30\n",
+        "name,a,b\nAl,1,2\nBo,3,4\nDi,5,7\nCy,,\n",
+        "quality,price\nGood,20\nPoor,3\nFine,40\nAverage,12\n",
+        "film,year\nUp,2009\nHer,2013\nJaws,1975\nTotal Recall,1990\n",
+        "film,year\nUp,2009\nHer,2013\nJaws,1975\nAlien: Covenant, 2017\n",
+        "a,b\n-1,1\n2,-2\n-1,1\n0,0\n",
+        "order,n\n#1,5\n#2,6\n#N/A,7\n#4,9\n",
+        "height, weight\n\n1,2\n3,5\n4,4\n6,1\n",
+    ],
+)
+def test_rows_that_resemble_footers_stay(read, content):
+    assert len(read(content)) == 4
+
+
+@pytest.mark.filterwarnings("ignore:column 'x'")
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        *(
+            ([spelling.format(n) for n in ("1,200.5", "30", "-4")], [1200.5, 30, -4])
+            for spelling in (
+                "CHF {}",
+                "USD{}",
+                "US${}",
+                "R$ {}",
+                "{} zł",
+                "{}zł",
+                "{} m²",
+                "{}m²",
+                "{}\u00a0€",
+            )
+        ),
+        (["$5", "6", "7", "8"], [5, 6, 7, 8]),
+        (["$ 1,200.00 ", "$ -   ", "$ (3.50)", "-$4", "($5)"], [1200, 0, -3.5, -4, -5]),
+        (["Fr. 12.-", "Fr. 3.50"], [12, 3.5]),
+        (["1 year", "2 years", "3 years"], [1, 2, 3]),
+        (["1,23,456", "₹12,34,567.5", "999"], [123456, 1234567.5, 999]),
+        (["12.3%", "7 %", "(1%)"], [0.123, 0.07, -0.01]),
+        (["12%", "15", "0", "30%"], [0.12, 0.15, 0, 0.3]),
+        (["12%", "0.15", "0.2"], [0.12, 0.15, 0.2]),
+        (["A1", "A2", "Room 3"], ["A1", "A2", "Room 3"]),
+    ],
+    ids=str,
+)
+def test_numbers_in_any_spelling(read, cells, numbers):
+    assert read("x,n\n" + "".join(f'"{cell}",1\n' for cell in cells))["x"].tolist() == numbers
+
+
+def test_one_column_needs_no_quotes(read):
+    assert read("age\n30,5\n41,25\n").to_dict("list") == {"age": [30.5, 41.25]}
+    assert read("Ages\n\nage\n30,5\n?\n7\n")["age"].fillna(0).tolist() == [30.5, 0, 7]
+
+
+def test_na_is_a_code_only_among_codes(read):
+    with pytest.warns(UserWarning, match="'NA' is read as a code"):
+        table = read("land,region,sex,ok\nDE,EMEA,M,YES\nNA,NA,NA,NA\n,APAC,F,NO\nDE,EMEA,M,NO\n")
+    assert table.fillna("gap").iloc[1].tolist() == ["NA", "NA", "gap", "gap"]
+    assert table["land"].isna().tolist() == [False, False, True, False]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        ("a,b\n10%,x\n1,y\n", "line 3, column 'a'.*fraction or a percentage"),
+        ("a,b\n$1,x\n$2,y\n€3,x\n", "line 4, column 'a'"),
+        ("age\n1,234\n2,500\n", "line 2, column 'age'.*decimal"),
         ("", "it is empty"),
         (HEADER, "no rows"),
         (CLEAN.replace("17.25", "lots"), "line 3, column 'price': 'lots' is not a number"),
@@ -187,6 +306,15 @@ def test_cells_that_only_look_like_layout_stay(read):
         "%d %b %Y",
         "%A, %B %d, %Y",
         "%d%b%Y",
+        "%d/%m/%y",
+        "%m/%d/%y",
+        "%m/%d/%y %H:%M",
+        "%d.%m.%y",
+        "%d-%b-%y",
+        "%b %d, %y",
+        "%d. %m. %Y",
+        "%Y. %m. %d.",
+        "%Y年%m月%d日",
     ],
 )
 def test_dates_in_any_spelling(read, layout):
@@ -194,7 +322,29 @@ def test_dates_in_any_spelling(read, layout):
     assert read("day,n\n" + "".join(f'"{day:{layout}}",1\n' for day in days))["day"].tolist() == list(days)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("cells", "days"),
+    [
+        (["5.1.23", "31.12.99"], ["2023-01-05", "1999-12-31"]),
+        (["01/2023", "11/2024"], ["2023-01-01", "2024-11-01"]),
+        (["99-01-31", "23-02-05"], ["1999-01-31", "2023-02-05"]),
+        (["tbd", "2023-01-05", "2023-02-05"], [None, "2023-01-05", "2023-02-05"]),
+    ],
+)
+def test_short_dates_and_dates_to_come(read, cells, days):
+    table = read("day,n\n" + "".join(f"{cell},1\n" for cell in cells))
+    assert table["day"].tolist() == pd.to_datetime(days).tolist()
+
+
+def test_a_stray_word_among_dates_is_named(read):
+    with pytest.warns(UserWarning, match="line 2, column 'day': 'soon' is no date"):
+        assert read("day,n\nsoon,1\n2024-01-05,2\n2024-01-06,3\n")["day"][0] == "soon"
+
+
 def test_dates_with_two_readings_are_not_guessed(read):
+    with pytest.warns(UserWarning, match="stay text"):
+        assert read("day,n\n23-01-15,1\n24-02-17,2\n")["day"][0] == "23-01-15"
     with pytest.warns(UserWarning, match="stay text"):
         assert read("day,n\n01/02/2024,1\n03/04/2024,2\n")["day"][0] == "01/02/2024"
 

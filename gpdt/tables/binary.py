@@ -9,10 +9,9 @@ import pandas as pd
 import pyarrow
 from python_calamine import CalamineError, CalamineWorkbook
 
-from gpdt.tables.columns import warn
 from gpdt.tables.layout import find_table
 from gpdt.tables.numbers import decimal_mark
-from gpdt.tables.table import Hints, Table, check_width, distinct_names
+from gpdt.tables.table import Hints, Table, check_width, distinct_names, warn
 
 
 def read_workbook(content: bytes, hints: Hints) -> Table:

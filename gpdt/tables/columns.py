@@ -2,34 +2,13 @@
 
 from __future__ import annotations
 
-import re
-import warnings
-from collections.abc import Iterable
-from itertools import islice
-
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
-from gpdt.tables.numbers import NUMBER_GAPS, is_gap, plain_numbers, to_numbers, without_unit
-from gpdt.tables.table import Table
-
-MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
-SHORT_MONTHS = "|".join(month[:3] for month in MONTHS.split("|"))
-MONTH = rf"(?:{SHORT_MONTHS})[a-z]*\.?"
-WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
-DAY = r"\d\d?(?:st|nd|rd|th)?"
-DAYS = [
-    r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?",
-    r"\d\d?[-/]\d\d?[-/](?:\d\d){1,2}",
-    r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d",
-    rf"{DAY}[-./ ]*(?:of )?{MONTH}[-,/ ]*(?:\d\d){{1,2}}",
-    rf"{MONTH}[- ]{DAY}[-, ]+(?:\d\d){{1,2}}",
-    rf"\d{{4}}[-/ ]{MONTH}[-/ ]\d\d?",
-    rf"(?:{MONTHS}|{SHORT_MONTHS})[- ](?:\d\d){{1,2}}|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])",
-    r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])",
-]
-DATE = re.compile(rf"(?:{WEEKDAY})?(?:{'|'.join(DAYS)})(?:,?[ t]\d\d?:?\d\d.*)?")
+from gpdt.tables.dates import holds_dates, read_dates
+from gpdt.tables.numbers import NUMBER_GAPS, is_gap, plain_numbers, to_numbers
+from gpdt.tables.table import Table, warn
+from gpdt.tables.units import without_unit
 
 
 def read_column(table: Table, name: str, *, categorical: bool = False) -> pd.Series:
@@ -42,19 +21,18 @@ def read_column(table: Table, name: str, *, categorical: bool = False) -> pd.Ser
         return _whole_as_integers(plain)
     cells = cells.str.strip()
     if categorical:
-        return _as_codes(_merge_spellings(as_text(cells))).astype("category")
+        return _as_codes(_as_categories(cells)).astype("category")
     if is_dates:
-        return _as_dates(as_text(cells.mask(is_gap(cells, NUMBER_GAPS))))
+        return read_dates(table, as_text(cells.mask(is_gap(cells, NUMBER_GAPS))))
     numbers, words, unit = _read_numbers(table, cells)
     if words.empty or _are_strays(words, numbers):
         return _checked(table, numbers, words, unit, ", drop the column, or declare it categorical")
     if numbers.count() >= len(words):
         warn(f"column {name!r} mixes numbers with words such as {words.iloc[0]!r}, so it is read as text")
-    text = as_text(cells)
-    flags = text.str.lower()
+    flags = as_text(cells).str.lower()
     if flags.dropna().isin(["true", "false"]).all():
-        return flags.map({"true": True, "false": False}).astype("boolean" if text.hasnans else bool)
-    return _merge_spellings(text)
+        return flags.map({"true": True, "false": False}).astype("boolean" if flags.hasnans else bool)
+    return _as_categories(cells)
 
 
 def read_numbers(table: Table, name: str) -> pd.Series:
@@ -66,8 +44,9 @@ def read_numbers(table: Table, name: str) -> pd.Series:
 
 def refuse_infinity(table: Table, values: pd.Series) -> pd.Series:
     if values.dtype.kind == "f" and (infinite := np.isinf(values.to_numpy(float, na_value=0))).any():
-        place = _place(table, values[infinite])
-        raise ValueError(f"{place}: the number is infinite; correct or empty the cell")
+        raise ValueError(
+            f"{table.place(values[infinite])}: the number is infinite; correct or empty the cell"
+        )
     return values
 
 
@@ -83,21 +62,9 @@ def folded(text: pd.Series) -> pd.Series:
     return text.str.normalize("NFKC").str.lower().str.removesuffix(".")
 
 
-def holds_dates(column: pd.Series) -> bool:
-    if column.dtype != "str":
-        return column.dtype.kind in "Mm"
-    cells = (cell.strip().lower() for cell in column.iloc[:2000].dropna().tolist())
-    sample = list(islice((cell for cell in cells if cell not in NUMBER_GAPS), 100))
-    return sum(bool(DATE.fullmatch(cell)) for cell in sample) > 0.8 * len(sample)
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, stacklevel=2)
-
-
 def _read_numbers(table: Table, cells: pd.Series) -> tuple[pd.Series, pd.Series, str]:
     """The cells as numbers, the cells that are neither a number nor a gap, and the unit."""
-    written = cells.mask(is_gap(cells, NUMBER_GAPS), "")
+    written = cells.mask(is_gap(cells, NUMBER_GAPS), "").str.replace("[\u00a0\u202f]", " ", regex=True)
     bare, unit = without_unit(written)
     numbers = to_numbers(bare, ".")
     if table.decimal != "." or numbers.count() < (bare != "").sum():
@@ -115,7 +82,7 @@ def _read_numbers(table: Table, cells: pd.Series) -> tuple[pd.Series, pd.Series,
 def _refuse_ambiguous(table: Table, cells: pd.Series) -> None:
     if len(cells):
         raise ValueError(
-            f"{_place(table, cells)}: {cells.iloc[0]!r} could have a decimal mark or a thousands mark; "
+            f"{table.place(cells)}: {cells.iloc[0]!r} could have a decimal mark or a thousands mark; "
             "set the decimal option to '.' or ','"
         )
 
@@ -135,12 +102,31 @@ def _checked(table: Table, numbers: pd.Series, words: pd.Series, unit: str, advi
     if len(words):
         others = f" (and {len(words) - 1:,} more)" if len(words) > 1 else ""
         raise ValueError(
-            f"{_place(table, words)}: {words.iloc[0][:60]!r} is not a number{others}; "
+            f"{table.place(words)}: {words.iloc[0][:60]!r} is not a number{others}; "
             f"correct or empty the cell{advice}"
         )
     if unit:
         warn(f"column {numbers.name!r} is read as numbers in {unit!r}")
-    return _whole_as_integers(numbers)
+    return _whole_as_integers(_on_one_scale(table, numbers))
+
+
+def _on_one_scale(table: Table, numbers: pd.Series) -> pd.Series:
+    """Beside 12%, a bare number may mean 15% as 0.15 or as 15. It takes the reading that is near the rest."""
+    cells = table.cells[numbers.name].astype("str").str.strip()
+    has_sign, sizes = cells.str.contains("%"), numbers.abs()
+    if not has_sign.any():
+        return numbers
+    warn(f"column {numbers.name!r} holds percentages, which are read as fractions: 12% is 0.12")
+    is_bare = ~has_sign & (sizes > 0)
+    ratio = sizes[is_bare].median() / sizes[has_sign & (sizes > 0)].median()
+    if not is_bare.any() or ratio < 5:
+        return numbers
+    if ratio > 20:
+        return numbers.mask(is_bare, numbers / 100)
+    raise ValueError(
+        f"{table.place(cells[is_bare])}: {cells[is_bare].iloc[0]!r} could be a fraction or a percentage; "
+        "write the % sign in every cell of the column or in none"
+    )
 
 
 def _whole_as_integers(numbers: pd.Series) -> pd.Series:
@@ -149,9 +135,15 @@ def _whole_as_integers(numbers: pd.Series) -> pd.Series:
     return numbers.astype("int64") if is_whole.all() else numbers
 
 
-def _place(table: Table, cells: pd.Series) -> str:
-    """Where the first of these cells stands in the file."""
-    return f"{table.unit} {cells.index[0]}, column {cells.name!r}"
+def _as_categories(cells: pd.Series) -> pd.Series:
+    """Among codes in capitals, such as DE or EMEA, NA is one more: Namibia or North America."""
+    text, is_na = _merge_spellings(as_text(cells)), cells == "NA"
+    others = pd.Series(text.dropna().unique(), dtype="str")
+    are_codes = others.str.fullmatch("[A-Z]{2,5}") & ~others.isin(["YES", "TRUE", "FALSE"])
+    if not (is_na.any() and len(others) and are_codes.all()):
+        return text
+    warn(f"in column {cells.name!r}, 'NA' is read as a code like {others[0]!r}; for a gap, empty the cell")
+    return text.mask(is_na, "NA")
 
 
 def _as_codes(text: pd.Series) -> pd.Series:
@@ -178,28 +170,3 @@ def _merge_spellings(text: pd.Series) -> pd.Series:
         return text
     warn(f"column {text.name!r} varies in spelling: {merged.index[0]!r} is read as {merged.iloc[0]!r}")
     return text.map(merged).fillna(text)
-
-
-def _as_dates(text: pd.Series) -> pd.Series:
-    readings = list(_date_readings(text))
-    if readings and readings[0].equals(readings[-1]):
-        return readings[0]
-    warn(
-        f"the dates in column {text.name!r} stay text, since they have no one reading as day, month and year"
-    )
-    return text
-
-
-def _date_readings(text: pd.Series) -> Iterable[pd.Series]:
-    first = text.dropna().iloc[0]
-    with warnings.catch_warnings(action="ignore"):  # pandas warns when it overrules dayfirst
-        if re.search("[a-z]{3}", first, re.IGNORECASE) and re.search(r"\d{4}", first):
-            layouts = ["mixed"]  # a named month and a full year leave no doubt
-        elif first[:4].isdigit():
-            layouts = ["ISO8601"]
-        else:
-            layouts = [guess_datetime_format(first, dayfirst=dayfirst) for dayfirst in (True, False)]
-    for layout in filter(None, layouts):
-        dates = pd.to_datetime(text, format=layout, errors="coerce", utc=True).dt.tz_localize(None)
-        if dates.count() == text.count():
-            yield dates

@@ -7,123 +7,121 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from gpdt.tables.columns import warn
-from gpdt.tables.numbers import NUMBER_GAPS, is_gap, looks_like_number
-from gpdt.tables.table import Hints, Table, check_width, distinct_names, squeezed
+from gpdt.tables.cells import SAMPLE_ROWS, Cells
+from gpdt.tables.footers import count_footers
+from gpdt.tables.table import Hints, Table, check_width, distinct_names, squeezed, warn
+from gpdt.tables.units import is_unit
 
-SAMPLE_ROWS = 200
 MAX_TITLE_ROWS = 30
-TOTALS = ("total", "totals", "grand total", "sum")
 
 
-class Cells:
-    """What each cell of some rows looks like, as boolean arrays of rows by columns."""
-
-    def __init__(self, grid: pd.DataFrame) -> None:
-        flat = pd.Series(grid.to_numpy().ravel(), dtype="str").fillna("").str.strip()
-        self.text = flat.to_numpy().reshape(grid.shape)
-        self.filled = self.text != ""
-        self.number = looks_like_number(flat).to_numpy().reshape(grid.shape)
-        self.word = ~self.number & ~is_gap(flat, NUMBER_GAPS).to_numpy().reshape(grid.shape)
-        lower = slice(len(grid) // 2, None)
-        self.numeric_columns = self.number[lower].sum(axis=0) > self.word[lower].sum(axis=0)
-        self.width = int(self.filled[lower].any(axis=0).sum())
-
-    def is_sparse(self, row: int) -> bool:
-        return bool(2 * self.filled[row].sum() <= self.width)
-
-    def recurring(self, row: int) -> int:
-        """How many words of this row stand again in their column, as categories do and names do not."""
-        same = self.text == self.text[row]
-        return int((same[~same.all(axis=1)].any(axis=0) & self.word[row] & ~self.numeric_columns).sum())
-
-    def has_data(self, row: int) -> bool:
-        return bool(self.number[row, self.numeric_columns].any() or self.recurring(row))
-
-    def is_header(self, row: int) -> bool:
-        if not self.numeric_columns.any():
-            return 2 * self.recurring(row) < self.width
-        words, numbers = self.word[row, self.numeric_columns], self.number[row, self.numeric_columns]
-        if words.any() and words.sum() >= numbers.sum():
-            return bool(words.sum() > numbers.sum() or not self.recurring(row))
-        # Names can be numbers too: positions, years, wavelengths.
-        names = pd.to_numeric(self.text[row, self.numeric_columns & self.number[row]], errors="coerce")
-        steps = np.diff(names)
-        if len(steps) > 2 and names[0] == 0 and (steps == 1).all():
-            return not self.recurring(row)
-        is_series = len(set(steps)) == 1 or (len(steps) > 6 and len(set(np.sign(steps))) == 1)
-        repeats = [len(set(column)) <= len(column) / 2 for column in self.text[row + 1 :].T]
-        return bool(
-            is_series and steps.all() and (self.word[row] & repeats).any() and not self.recurring(row)
-        )
-
-    def n_names(self, row: int) -> int:
-        return len(set(self.text[row, self.filled[row]]))
-
-
-def find_table(grid: pd.DataFrame, hints: Hints, *, unit: str) -> Table:
+def find_table(grid: pd.DataFrame, hints: Hints, *, unit: str, prose: Collection[int] = ()) -> Table:
     """`grid` has '' for an empty cell, NaN past the end of a short row, and no empty rows."""
     if grid.empty:
         raise ValueError("it is empty")
     check_width(grid.shape[1])
-    top, notes = Cells(grid.head(SAMPLE_ROWS)), []
+    top, notes, are_new = Cells(grid.head(SAMPLE_ROWS), prose), [], bool(hints.names)
     named = _row_of_names(top, hints.names)
     start, header = (_first_row(top), hints.header) if named is None else (named, True)
     if start:
         notes.append(f"skipped the title above {unit} {grid.index[start]}")
     names = None
-    if top.is_header(start) if header is None else header:
+    if _is_header(top, start) if header is None else header:
         names = grid.iloc[start]
         start += 1
-        while start < len(top.text) - 1 and _is_units(top, start):
+        while start < len(top.text) - 1 and _is_second_header(top, start, are_new):
             warn(f"{unit} {grid.index[start]} is skipped, as a row of units or a second header")
             start += 1
     elif header is None:
         notes.append("found no header, so the columns are named column1, column2 and so on")
-    body = _without_footer(grid.iloc[start:], top.width, unit)
+    body = _without_comments(grid.iloc[start:], top.width, unit)
     if body.empty:
         raise ValueError("it has a header but no rows")
-    return Table(_name_columns(body, names, unit, keeps_width=bool(hints.names)), unit, notes=notes)
+    end = len(body) - count_footers(body, prose, are_new=are_new)
+    _tell_skipped(body.iloc[end:], unit, "a footer")
+    return Table(_name_columns(body.iloc[:end], names, unit, keeps_width=are_new), unit, notes=notes)
 
 
 def _row_of_names(top: Cells, names: Collection[str]) -> int | None:
-    if not (wanted := set(map(squeezed, names))):
-        return None
-    found = [len(wanted.intersection(map(squeezed, row))) for row in top.text[: MAX_TITLE_ROWS + 1]]
-    return int(np.argmax(found)) if any(found) else None
+    """The row that holds most of a model's names. Numbers could be data, so they count only all together."""
+    wanted = set(map(squeezed, names))
+    found = [wanted.intersection(map(squeezed, row)) for row in top.text[: MAX_TITLE_ROWS + 1]]
+    rows = [row for row, held in enumerate(found) if held and (held == wanted or not "".join(held).isdigit())]
+    return max(rows, key=lambda row: (len(found[row]), not _is_aside(top, row)), default=None)
 
 
 def _first_row(top: Cells) -> int:
-    """Titles fill few cells. Export details and group names fill fewer than the header under them."""
+    """The header, under whatever has fewer names than it or stands apart from the table."""
     rows = range(min(MAX_TITLE_ROWS, len(top.text) - 1))
-    start = next((row for row in rows if not top.is_sparse(row) or top.has_data(row)), 0)
+    titles = (row for row in rows if top.is_sparse(row) and not top.has_data(row))
+    comments = (row for row in rows if top.is_ragged[row] and top.text[row, 0].startswith("#"))
+    start = min(set(rows).difference(titles, comments), default=0)
     for row in rows[start + 1 :]:
-        fuller = all(top.n_names(row) > top.n_names(above) for above in range(row))
-        follows_comments = all(top.text[above, 0].startswith("#") for above in range(row))
-        if (fuller or follows_comments) and not top.has_data(row) and top.is_header(row):
+        if top.has_data(row) or not _is_header(top, row):
+            continue
+        # In a table of text that never repeats, any row passes for a header.
+        is_telling = top.numeric_columns.any() or top.repeating_columns(row + 1).any()
+        is_whole = top.n_names(row) >= top.width - 1 and is_telling and not _holds_units(top, row)
+        if not top.is_long[row] and all(
+            top.n_names(row) > top.n_names(above) or (is_whole and _is_aside(top, above))
+            for above in range(row)
+        ):
             start = row
     return start
 
 
-def _is_units(top: Cells, row: int) -> bool:
-    if not "".join(top.text[row]).strip("-–—=: "):  # dashes for "no unit", or a rule under the header
-        return True
+def _is_aside(top: Cells, row: int) -> bool:
+    """Whether a row is written as a title or a comment is, however many cells it splits into."""
+    is_set_apart = top.follows_empty_row[row + 1 : row + 2].any()
+    return bool(top.is_ragged[row] or top.is_prose[row] or is_set_apart or top.text[row, 0].startswith("#"))
+
+
+def _is_header(top: Cells, row: int) -> bool:
+    if not top.numeric_columns.any():
+        return 2 * top.recurring(row) < top.width
+    words, numbers = top.word[row, top.numeric_columns], top.number[row, top.numeric_columns]
+    if words.any() and words.sum() >= numbers.sum():
+        return bool(words.sum() > numbers.sum() or not top.recurring(row))
+    # Names can be numbers too: positions, years, wavelengths.
+    names = pd.to_numeric(top.text[row, top.numeric_columns & top.number[row]], errors="coerce")
+    steps = np.diff(names)
+    if len(steps) > 2 and names[0] == 0 and (steps == 1).all():
+        return not top.recurring(row)
+    is_series = len(set(steps)) == 1 or (len(steps) > 6 and len(set(np.sign(steps))) == 1)
+    names_a_category = (top.word[row] & top.repeating_columns(row + 1)).any()
+    return bool(is_series and steps.all() and names_a_category and not top.recurring(row))
+
+
+def _is_second_header(top: Cells, row: int, are_new: bool) -> bool:
+    """New rows may lack any cell and each is owed an answer, so among them only plain cases count."""
+    if not (text := "".join(top.text[row])).strip("-–—=: "):  # a rule, or dashes for "no unit"
+        return not are_new or len(text) >= 3 * top.filled[row].sum()
+    if top.has_data(row):
+        return False
     words = top.word[row, top.numeric_columns].sum()
-    lacks_text = not top.filled[row, ~top.numeric_columns].all()
-    return not top.has_data(row) and bool(words > 1 or (words and lacks_text))
+    lacks_text = not top.filled[row, : top.width][~top.numeric_columns[: top.width]].all()
+    return _holds_units(top, row) or (not are_new and bool(words > 1 or (words and lacks_text)))
 
 
-def _without_footer(body: pd.DataFrame, width: int, unit: str) -> pd.DataFrame:
-    while len(body) > 1:
-        end = Cells(body.tail(SAMPLE_ROWS))
-        first = end.text[-1, end.filled[-1].argmax()]
-        is_total = first.lower().rstrip(":") in TOTALS and end.word[-1].sum() == 1
-        is_remark = width > 2 and end.filled[-1].sum() == 1 and end.word[-1, 0]
-        if not (is_total or is_remark) or end.recurring(-1):
-            break
-        warn(f"{unit} {body.index[-1]} ({first[:40]!r}) is skipped, as a footer")
-        body = body.iloc[:-1]
-    return body
+def _holds_units(top: Cells, row: int) -> bool:
+    words = top.text[row, top.word[row] & top.numeric_columns]
+    return 0 < len(words) <= 2 * sum(map(is_unit, words))
+
+
+def _without_comments(body: pd.DataFrame, width: int, unit: str) -> pd.DataFrame:
+    """Data can start with # too, as #12 and #N/A do, but it fills its row and has no space after the sign."""
+    marked = body[body.iloc[:, 0].str.startswith("#")]
+    spills = marked.iloc[:, width:].fillna("").ne("").any(axis=1)
+    is_ragged = spills | (marked.count(axis=1) < width)
+    is_spaced = marked.iloc[:, 0].str.match("#+ ") & (2 * len(marked) < len(body))
+    _tell_skipped(comments := marked[is_ragged | is_spaced], unit, "a comment")
+    return body.drop(comments.index) if len(comments) else body
+
+
+def _tell_skipped(rows: pd.DataFrame, unit: str, reason: str) -> None:
+    for place, row in rows.iterrows():
+        first = next(cell.strip() for cell in row.dropna() if cell.strip())
+        warn(f"{unit} {place} ({first[:40]!r}) is skipped, as {reason}")
 
 
 def _name_columns(body: pd.DataFrame, header: pd.Series | None, unit: str, keeps_width: bool) -> pd.DataFrame:

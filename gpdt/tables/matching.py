@@ -11,10 +11,10 @@ from typing import Any
 import pandas as pd
 
 from gpdt.data.encoding import Column
-from gpdt.tables.columns import as_text, folded, read_numbers, refuse_infinity, warn
+from gpdt.tables.columns import as_text, folded, read_numbers, refuse_infinity
 from gpdt.tables.numbers import to_numbers
 from gpdt.tables.read import open_table
-from gpdt.tables.table import Hints, Table
+from gpdt.tables.table import Hints, Table, warn
 
 FLAGS = {True: ["1", "yes", "y", "t"], False: ["0", "no", "n", "f"]}
 
@@ -23,7 +23,7 @@ def open_new_rows(
     path: str | os.PathLike[str], hints: Hints, columns: Sequence[Column], target: str | None
 ) -> Table:
     """The table. Where training had no names, its columns are named by their places, as they were then."""
-    names = [column.name for column in columns]
+    names = [str(column.key) for column in columns]
     places = [re.fullmatch(r"column(\d+)", name) for name in [*names, target or ""]]
     had_no_header = all(places)
     header = False if hints.header is None and had_no_header else hints.header
@@ -34,10 +34,14 @@ def open_new_rows(
         numbered = [f"column{place}" for place in range(1, width + 2)]
         if list(table.cells) == numbered[:-1]:
             table.cells.columns = [name for name in numbered if name != target]
-    elif names == [f"x{place}" for place in range(width)] and not table.cells.columns.isin(names).any():
+    elif _are_unnamed(columns) and width == len(names) and not table.cells.columns.isin(names).any():
         warn("the model was fitted without column names, so the columns are taken in their order")
         table.cells.columns = names
     return table
+
+
+def _are_unnamed(columns: Sequence[Column]) -> bool:
+    return all(re.fullmatch(r"x\d+", column.name) for column in columns)
 
 
 def read_as_in_training(table: Table, columns: Sequence[Column], needed: Collection[Column]) -> pd.DataFrame:
@@ -47,21 +51,38 @@ def read_as_in_training(table: Table, columns: Sequence[Column], needed: Collect
 
 
 def _read_column(table: Table, column: Column) -> pd.Series:
-    name = table.find(column.name)
+    name = table.find(str(column.key))
     if column.median is None:
         values = _read_categories(table, name, column)
     else:
         values = refuse_infinity(table, read_numbers(table, name))
+        _warn_of_another_scale(table, values, column)
     if not column.has_gaps and (n_gaps := values.isna().sum()):
         warn(f"column {name!r} is empty in {n_gaps:,} of the rows, though in training it never was")
     return values
+
+
+def _warn_of_another_scale(table: Table, values: pd.Series, column: Column) -> None:
+    """12% is 0.12, so a % sign in only one of the two files puts them a hundredfold apart."""
+    sizes = values.abs().astype(float)
+    if 0 < column.magnitude <= 1 and sizes.median() > 5 * column.magnitude:
+        warn(
+            f"column {values.name!r} is far above the {column.magnitude:g} that it reached in training; "
+            "if it holds percentages, write them with the % sign"
+        )
+    cells = table.cells[values.name]
+    if cells.dtype == "str" and cells.str.contains("%").any() and abs(column.median or 0) > 5 * sizes.max():
+        warn(
+            f"column {values.name!r} is far below its median of {column.median:g} in training; "
+            "if it had no % signs then, remove them"
+        )
 
 
 def _read_categories(table: Table, name: str, column: Column) -> pd.Series:
     written = table.cells[name].astype("str")
     spellings = pd.Series(written.dropna().unique(), dtype="str")
     meanings = dict(zip(spellings, as_text(spellings), strict=True))
-    meanings |= (matches := _match(spellings, column.known, table.decimal or "."))
+    meanings |= (matches := _match(spellings, column.known))
     values = pd.Series([meanings.get(cell) for cell in written], written.index, dtype=object)
     unseen = values[values.notna() & ~written.isin(list(matches))]
     if len(unseen) and not column.has_rare:
@@ -72,7 +93,7 @@ def _read_categories(table: Table, name: str, column: Column) -> pd.Series:
     return values
 
 
-def _match(spellings: pd.Series, known: Sequence[Any], decimal: str) -> dict[str, Any]:
+def _match(spellings: pd.Series, known: Sequence[Any]) -> dict[str, Any]:
     """The known category that each spelling stands for, if any."""
     aliases = [(word, value) for value in known if isinstance(value, bool) for word in FLAGS[value]]
     aliases += [(str(value), value) for value in reversed(known)]  # the commonest comes last, and so wins
@@ -80,9 +101,10 @@ def _match(spellings: pd.Series, known: Sequence[Any], decimal: str) -> dict[str
     matches: dict[str, Any] = {}
     # From the loosest likeness to the closest: 3.0 for 3, Male for male, stray spaces, the very spelling.
     for key in (
-        lambda cells: to_numbers(as_text(cells), decimal),
+        lambda cells: to_numbers(as_text(cells), ".").fillna(to_numbers(as_text(cells), ",")),
         lambda cells: folded(as_text(cells)),
         as_text,
+        lambda cells: cells.str.strip(),  # NA, where it was a code
         lambda cells: cells,
     ):
         by_key = {each: value for each, (_, value) in zip(key(names), aliases, strict=True) if pd.notna(each)}

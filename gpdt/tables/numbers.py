@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 or 1.234,5, (12) or 12- for a negative, with a unit or without."""
+"""Numbers as people write them: 1,234.5 or 1.234,5, (12) or 12- for a negative, 12% for 0.12."""
 
 from __future__ import annotations
 
@@ -6,12 +6,16 @@ import pandas as pd
 import pyarrow
 from pyarrow import compute
 
+from gpdt.tables.units import CURRENCY, SIGN, UNIT
+
 GAPS = {"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "<null>", "#n/a", "\\n"}
 # Among words these could be categories; among numbers they can only be gaps.
-NUMBER_GAPS = GAPS | {"none", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+NUMBER_GAPS = (
+    GAPS
+    | {"-", "--", "–", "—", ".", "none", "unknown", "missing", "tbd", "tba"}
+    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+)
 
-CURRENCY = "[$€£¥₹]"
-UNIT = f"{CURRENCY}| ?%$| ?°[CF]?$| [A-Za-zµμ][A-Za-z/]{{0,5}}$|(?:kg|mg|km|cm|mm|ml)$"
 THOUSANDS = {".": "[, '’]", ",": "[. '’]"}
 
 
@@ -24,9 +28,12 @@ def to_numbers(cells: pd.Series, decimal: str) -> pd.Series:
     if decimal == "." and (plain := plain_numbers(cells)) is not None:
         return plain
     cells = cells.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
+    cells = cells.str.replace(f"([0-9])[{decimal}]-$", r"\1", regex=True)  # a price such as 12.- has no cents
     cells = cells.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace("^(.+)-$", r"-\1", regex=True)
+    cells = cells.str.replace(" ?%$", "e-2", regex=True)
     group, mark = THOUSANDS[decimal], f"[{decimal}]"
-    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
+    indian = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{indian})"
     valid = cells.str.fullmatch(
         f"[+-]?(?:(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", case=False
     )
@@ -41,20 +48,11 @@ def plain_numbers(cells: pd.Series) -> pd.Series | None:
         return None
 
 
-def without_unit(cells: pd.Series) -> tuple[pd.Series, str]:
-    """The cells less the unit that most of them carry, and that unit ('' if there is none)."""
-    sample = cells[cells != ""].head(100).str.replace("[\u00a0\u202f]", " ", regex=True)
-    units = sample[sample.str.contains("[0-9]")].str.extract(f"({UNIT})")[0].str.strip().value_counts()
-    if units.empty or 2 * units.iloc[0] <= len(sample):
-        return cells, ""
-    return cells.str.replace(units.index[0], "", n=1).str.strip(), units.index[0]
-
-
 def looks_like_number(cells: pd.Series) -> pd.Series:
     """A loose test, for telling a header from data before the spelling of numbers is known."""
-    return cells.str.fullmatch(
-        f"[(+−-]?{CURRENCY}?[.,]?[0-9][0-9.,' \u00a0\u202f]*(?:[eE][+-]?[0-9]+)?[)%-]?"
-    )
+    space = "[ \u00a0\u202f]"
+    digits = f"[.,]?[0-9](?:[0-9.,'’]|{space})*(?:[eE][+-]?[0-9]+)?"
+    return cells.str.fullmatch(f"{SIGN}(?:(?:{CURRENCY}){space}*{SIGN})?{digits}(?:{UNIT})?[)-]?")
 
 
 def decimal_mark(cells: pd.DataFrame) -> str | None:

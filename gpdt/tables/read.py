@@ -75,7 +75,8 @@ def _decode(content: bytes, encoding: str | None) -> str:
     if encoding:
         return content.decode(encoding)
     # On a table's few words a wider choice of code pages guesses wrongly more often than rightly.
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    text = max(readings, key=lambda reading: reading.multi_byte_usage, default=None)  # ₹ rather than â‚¹
     if text is None:
         raise ValueError(
             "it is not UTF-8, UTF-16 or Windows-1252 text; set the encoding option if it is text"

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from gpdt.data.inputs import MAX_CLASSES
-from gpdt.tables.columns import as_text, holds_dates, read_column, refuse_infinity, warn
-from gpdt.tables.table import Table
+from gpdt.tables.columns import as_text, read_column, refuse_infinity
+from gpdt.tables.dates import holds_dates
+from gpdt.tables.table import Table, warn
 
 MAX_CATEGORIES = 10_000
 FEW = 20  # so many distinct values can always be classes or categories
@@ -20,6 +21,9 @@ ID_NAME = (
     r"(?i:(.*[ _.-]|customer|client|user|patient|passenger|order|account|record)?id|id[ _.-].*"
     r"|#|no\.?|nr|index|row([ _]?(no|num|number))?|unnamed: 0)|.*[a-z]I[dD]"
 )
+# These endings name counts as well as ids, so they need more evidence.
+NUMBER_NAME = r"(?i).*(no|nr|num|number|nummer|[gu]uid|key|#)\.?"
+MAX_AGE = 120  # up to so many consecutive numbers can be ages, years or sizes
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,8 @@ def make_study(
     if not target:
         notes.append(f"took {name!r} as the target; --target names another")
     y = _read_target(table, name, name in categorical)
-    if n_unlabelled := len(table.cells) - len(y):
+    n_rows = len(table.cells)
+    if n_unlabelled := n_rows - len(y):
         notes.append(f"left out {n_unlabelled:,} row{'s' * (n_unlabelled > 1)} without a label")
         table = replace(table, cells=table.cells.loc[y.index])
     used, left_out = {}, []
@@ -56,7 +61,7 @@ def make_study(
         elif holds_dates(table.cells[column]) and column not in categorical:
             left_out.append((column, "dates; to learn from them, add a column such as the age or the month"))
         else:
-            values, reason = _read_feature(table, column, y, column in categorical, column in keep)
+            values, reason = _read_feature(table, column, y, n_rows, column in categorical, column in keep)
             if reason:
                 left_out.append((column, reason))
             else:
@@ -114,18 +119,18 @@ def _read_target(table: Table, name: str, is_declared: bool) -> pd.Series:
 
 
 def _read_feature(
-    table: Table, name: str, y: pd.Series, is_declared: bool, is_kept: bool
+    table: Table, name: str, y: pd.Series, n_rows: int, is_declared: bool, is_kept: bool
 ) -> tuple[pd.Series, str]:
     """The column, and the reason to leave it out if there is one."""
     with warnings.catch_warnings(record=True, action="always") as remarks:
         try:
             values = read_column(table, name, categorical=is_declared)
         except ValueError:
-            if not re.fullmatch(ID_NAME, name):
-                raise
             values = as_text(table.cells[name])  # ids such as 17 and 17b
-    reason = "" if is_declared or is_kept else _reason_to_leave_out(values)
-    if values.dtype.kind in "iu" and not is_declared and _gives_label_away(values, y):
+            if not _is_named_as_id(values):
+                raise
+    reason = "" if is_declared or is_kept else _reason_to_leave_out(values, n_rows)
+    if values.dtype.kind in "iu" and not is_declared and _gives_label_away(values, y, n_rows):
         advice = "it is left out" if reason else "--drop it if it is a row number"
         warn(f"column {name!r} gives the label away, because the rows are sorted by class; {advice}")
     if reason:
@@ -139,7 +144,7 @@ def _read_feature(
     return refuse_infinity(table, values), ""
 
 
-def _reason_to_leave_out(values: pd.Series) -> str:
+def _reason_to_leave_out(values: pd.Series, n_rows: int) -> str:
     name, n_known, n_distinct = str(values.name), values.count(), values.nunique()
     if n_distinct == 0:
         return "empty"
@@ -148,10 +153,10 @@ def _reason_to_leave_out(values: pd.Series) -> str:
     if values.dtype.kind == "f" and (values.dropna() % 1 != 0).any():
         return ""
     distinct = "all values differ" if n_distinct == n_known else f"{n_distinct:,} different values"
-    if re.fullmatch(ID_NAME, name) and 2 * n_distinct > n_known > 4:
+    if _is_named_as_id(values):
         return f"an id ({distinct})"
-    if values.dtype.kind in "iu":
-        if n_distinct == n_known >= FEW / 2 and values.max() - values.min() == n_known - 1:
+    if values.dtype.kind in "iuf":
+        if _counts_rows(values.dropna(), n_rows):
             return "a row number"
         if name == "column1" and n_distinct > max(0.9 * n_known, FEW) and values.min() >= 10_000:
             return f"an id ({distinct})"
@@ -162,10 +167,26 @@ def _reason_to_leave_out(values: pd.Series) -> str:
     return ""
 
 
-def _gives_label_away(values: pd.Series, y: pd.Series) -> bool:
+def _is_named_as_id(values: pd.Series) -> bool:
+    name, n_known, n_distinct = str(values.name), values.count(), values.nunique()
+    if re.fullmatch(ID_NAME, name):
+        return bool(2 * n_distinct > n_known > 4)
+    return bool(re.fullmatch(NUMBER_NAME, name) and n_distinct > max(0.9 * n_known, FEW / 2))
+
+
+def _counts_rows(values: pd.Series, n_rows: int) -> bool:
+    """Whether whole numbers run through the file's `n_rows`, less those that have no label."""
+    if len(values) < FEW / 2 or not values.is_unique or int(values.max()) - int(values.min()) >= n_rows:
+        return False
+    counts_from_one = values.is_monotonic_increasing and values.max() <= n_rows
+    is_large = values.min() > MAX_AGE and values.is_monotonic_increasing
+    return bool(counts_from_one or is_large or len(values) > MAX_AGE or values.name == "column1")
+
+
+def _gives_label_away(values: pd.Series, y: pd.Series, n_rows: int) -> bool:
     """Whether the column counts the rows, and the classes follow each other in long blocks."""
     if values.hasnans or not (
-        values.is_unique and (values.is_monotonic_increasing or np.ptp(values) == len(values) - 1)
+        (values.is_unique and values.is_monotonic_increasing) or _counts_rows(values, n_rows)
     ):
         return False
     codes = pd.factorize(y)[0][np.argsort(values.to_numpy())]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -21,7 +22,7 @@ class Hints:
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
-    names: Collection[str] = ()  # a row that holds some of these is the header
+    names: Collection[str] = ()  # a model's columns, if the rows are new ones for it to answer
 
 
 @dataclass
@@ -45,6 +46,14 @@ class Table:
         raise ValueError(
             f"there is no column {name!r}; the nearest names are {', '.join(map(repr, nearest))}"
         )
+
+    def place(self, cells: pd.Series) -> str:
+        """Where the first of these cells stands in the file."""
+        return f"{self.unit} {cells.index[0]}, column {cells.name!r}"
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, stacklevel=2)
 
 
 def squeezed(name: str) -> str:
