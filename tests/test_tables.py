@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -76,6 +77,7 @@ SAME = {
     "Excel's hint": "sep=;\n" + CONTINENTAL,
     "empty rows": CLEAN.replace("no\n", "no\n\n  \n,,,\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "a typed header": HEADER.replace(",", ", ") + "\n" + BODY.replace("\n", ",\n"),
     "spaces around cells": CLEAN.replace(",", " , ").replace("Köln", '"Köln"'),
     "repeated header": CLEAN.replace("Köln,-", HEADER + "\nKöln,-"),
     **{
@@ -215,6 +217,7 @@ def test_na_is_a_code_only_among_codes(read):
     assert table["land"].isna().tolist() == [False, False, True, False]
 
 
+@pytest.mark.filterwarnings("ignore:column 'a' holds percentages")
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -228,6 +231,8 @@ def test_na_is_a_code_only_among_codes(read):
         (CLEAN.replace("17.25", "17,25"), "line 3 has 5 cells where the table has 4"),
         (CLEAN.replace("17.25,", ""), "line 3 has 3 cells"),
         (CLEAN.replace("2,no", '2,"no'), "line 3 .*quotes"),
+        ('"' + CLEAN, "line 1 .*quotes"),
+        (CLEAN + "New York,4", "line 7 has 2 cells"),
         (CLEAN + BODY * 50 + "Köln,1,2,no,extra", "line 257 has 5 cells"),
         ("a;b\n1.234;x\n2.500;y\n", "line 2, column 'a'.*decimal"),
         ("a\tb\n1,234\tx\n2,500\ty\n", "line 2, column 'a'.*decimal"),
@@ -265,6 +270,8 @@ def test_options_settle_what_the_file_leaves_open(read):
         ("y,n,dem\nn,n,rep\ny,y,dem\n", ["column1", "column2", "column3"], 3),
         ("crime,duty,party\nn,n,rep\ny,y,dem\n", ["crime", "duty", "party"], 2),
         ("2019,2020,2021,kind\n" + "5,3,8,a\n2,9,1,b\n" * 2, ["2019", "2020", "2021", "kind"], 4),
+        ("30 days,60 days,kind\n" + "5,3,a\n2,9,b\n" * 2, ["30 days", "60 days", "kind"], 4),
+        ("Sales, by town, by year\n" + BODY, ["column1", "column2", "column3", "column4"], 5),
         (",a,a\n0,5,6\n1,7,8\n", ["column1", "a", "a (2)"], 2),
         ('"a","b"\n"r1",5,6\n"r2",7,8\n', ["column1", "a", "b"], 2),
     ],
@@ -327,6 +334,7 @@ def test_dates_in_any_spelling(read, layout):
     ("cells", "days"),
     [
         (["5.1.23", "31.12.99"], ["2023-01-05", "1999-12-31"]),
+        (["5/1/23 3:04 PM", "5/21/23 11:00 AM"], ["2023-05-01 15:04", "2023-05-21 11:00"]),
         (["01/2023", "11/2024"], ["2023-01-01", "2024-11-01"]),
         (["99-01-31", "23-02-05"], ["1999-01-31", "2023-02-05"]),
         (["tbd", "2023-01-05", "2023-02-05"], [None, "2023-01-05", "2023-02-05"]),
@@ -397,3 +405,9 @@ def test_parquet(tmp_path):
     stored.assign(photo=b"\xff").to_parquet(path := tmp_path / "table.parquet")
     expected = EXPECTED.assign(fee=1.25, day=pd.Timestamp("2024-01-31"), photo="b'\\xff'")
     assert_frame_equal(read_table(path), expected)
+
+
+def test_parquet_with_an_arrow_dictionary_and_a_nameless_index(tmp_path):
+    kinds = {"town": pd.ArrowDtype(pyarrow.dictionary("int32", "string")), "rooms": "Int64"}
+    EXPECTED.astype(kinds).set_axis([9, 3, 5, 1, 2]).to_parquet(path := tmp_path / "table.parquet")
+    assert_frame_equal(read_table(path).astype({"town": "str"}), EXPECTED)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import io
 import re
 
+import numpy as np
 import pandas as pd
 import pyarrow
+from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from gpdt.tables.layout import find_table
@@ -47,15 +49,19 @@ def _cell_text(cell: object, mark_is_in_doubt: bool) -> str:
 
 def read_parquet(content: bytes) -> Table:
     try:
-        frame = pd.read_parquet(io.BytesIO(content))
+        stored = parquet.read_table(io.BytesIO(content))
+        # Arrow's own types, since pandas cannot restore some of those that it notes in a file.
+        frame = stored.to_pandas(ignore_metadata=True, integer_object_nulls=True)
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(f"it cannot be opened as Parquet ({error}); write it again") from None
     if frame.empty:
         raise ValueError("it has no rows")
     check_width(frame.shape[1])
-    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+    index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
+    order = np.argsort([name not in index for name in frame], kind="stable")
+    frame = frame.iloc[:, order].filter(regex="^(?!__index_level_)")  # an index comes first, if it has a name
     frame = frame.set_axis(distinct_names(list(map(str, frame.columns))), axis=1).set_axis(frame.index + 1)
-    # Decimals, dates and flags with gaps arrive as objects. As text they are read like any other cells.
+    # Decimals, dates, and flags or integers with gaps are objects. As text they are read like any cells.
     for name in frame.columns[frame.dtypes == "object"]:
         frame[name] = frame[name].map(str, na_action="ignore").astype("str")
     return Table(frame)

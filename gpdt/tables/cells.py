@@ -7,7 +7,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from gpdt.tables.numbers import NUMBER_GAPS, is_gap, looks_like_number
+from gpdt.tables.numbers import DIGITS, NUMBER_GAPS, is_gap, looks_like_number
+from gpdt.tables.units import SIGN, UNIT
 
 SAMPLE_ROWS = 200
 
@@ -24,7 +25,10 @@ class Cells:
         flat = flat.fillna("")
         self.text = flat.to_numpy().reshape(grid.shape)
         self.filled = self.text != ""
-        self.number = looks_like_number(flat).to_numpy().reshape(grid.shape)
+        # Among bare numbers, "30 days" is a name.
+        measure = flat.str.fullmatch(f"{SIGN}{DIGITS}(?:{UNIT})").to_numpy().reshape(grid.shape)
+        number = looks_like_number(flat).to_numpy().reshape(grid.shape)
+        self.number = number | (measure & (measure.mean(axis=0) > 0.5))
         self.word = ~self.number & ~is_gap(flat, NUMBER_GAPS).to_numpy().reshape(grid.shape)
         self.is_prose = grid.index.isin(prose)
 
@@ -32,7 +36,8 @@ class Cells:
         votes = np.bincount(lengths, np.where(self.is_prose, 0.1, np.minimum(lengths, 2)))
         length = np.flatnonzero(votes == votes.max())[-1]
         self.is_long = self.filled[:, length:].any(axis=1)
-        self.is_ragged = self.is_long | (lengths < length)
+        last_used = np.flatnonzero(self.filled[lengths == length].any(axis=0))[-1]  # lines may end in a comma
+        self.is_ragged = self.is_long | (lengths <= last_used)
         regular = np.flatnonzero(~self.is_ragged)
         lower = regular[len(regular) // 2 :]
         self.numeric_columns = self.number[lower].sum(axis=0) > self.word[lower].sum(axis=0)
@@ -43,6 +48,9 @@ class Cells:
 
     def is_sparse(self, row: int) -> bool:
         return bool(2 * self.filled[row].sum() <= self.width)
+
+    def is_sentence(self, row: int) -> bool:
+        return bool(self.is_prose[row] or self.text[row, 0].startswith("#"))
 
     def recurring(self, row: int) -> int:
         """How many words of this row stand again in their column, as categories do and names do not."""

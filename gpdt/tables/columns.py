@@ -64,7 +64,7 @@ def folded(text: pd.Series) -> pd.Series:
 
 def _read_numbers(table: Table, cells: pd.Series) -> tuple[pd.Series, pd.Series, str]:
     """The cells as numbers, the cells that are neither a number nor a gap, and the unit."""
-    written = cells.mask(is_gap(cells, NUMBER_GAPS), "").str.replace("[\u00a0\u202f]", " ", regex=True)
+    written = cells.mask(is_gap(cells, NUMBER_GAPS), "").str.replace("\u00a0", " ").str.replace("\u202f", " ")
     bare, unit = without_unit(written)
     numbers = to_numbers(bare, ".")
     if table.decimal != "." or numbers.count() < (bare != "").sum():
@@ -112,8 +112,8 @@ def _checked(table: Table, numbers: pd.Series, words: pd.Series, unit: str, advi
 
 def _on_one_scale(table: Table, numbers: pd.Series) -> pd.Series:
     """Beside 12%, a bare number may mean 15% as 0.15 or as 15. It takes the reading that is near the rest."""
-    cells = table.cells[numbers.name].astype("str").str.strip()
-    has_sign, sizes = cells.str.contains("%"), numbers.abs()
+    cells = table.cells[numbers.name].astype("str")
+    has_sign, sizes = cells.str.contains("%", regex=False), numbers.abs()
     if not has_sign.any():
         return numbers
     warn(f"column {numbers.name!r} holds percentages, which are read as fractions: 12% is 0.12")

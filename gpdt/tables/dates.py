@@ -77,7 +77,8 @@ def _readings(text: pd.Series) -> Iterator[pd.Series]:
         elif first[:4].isdigit():
             layouts = ["ISO8601"]
         else:
-            layouts = [guess_datetime_format(first, dayfirst=dayfirst) for dayfirst in (True, False)]
+            morning = re.sub(r"(?i)\d+(:[\d:]+ ?)[ap]m", r"10\1AM", first)  # the guess fails at 3 PM
+            layouts = [guess_datetime_format(morning, dayfirst=dayfirst) for dayfirst in (True, False)]
     ways = [(tidy, layout) for layout in layouts if layout]
     if re.match(r"\d\d-\d\d-\d\d\b", text[row]):  # with dashes, a short year may as well come first
         ways.append((_with_century(text, "^()", "(-)"), "ISO8601"))

@@ -29,8 +29,9 @@ def read_delimited(text: str, hints: Hints) -> Table:
     broken: dict[int, ValueError] = {}
     grid = _grid(_rows(text, separator, quote, broken))
     table = find_table(grid, hints, unit="line", prose={*broken, *_prose_lines(text, separator)})
-    if in_table := table.cells.index.intersection(list(broken)).tolist():
-        raise broken[in_table[0]]
+    is_in_header = any(name.startswith(quote) for name in table.cells)
+    if faults := [line for line in broken if is_in_header or line in table.cells.index]:
+        raise broken[faults[0]]
     # Semicolons come from the countries that write a decimal comma, so they leave 1.234 in doubt.
     in_doubt = separator == ";" or (separator != "," and re.search(r"\d,\d", "".join(sample)))
     table.decimal = decimal_mark(table.cells) or (None if in_doubt else ".")

@@ -54,7 +54,10 @@ class _End(Cells):
         n_words, is_lone = len(first.split()), self.filled[row].sum() == 1
         is_wordy = n_words > max(1, *(len(cell.split()) for cell in above))
         if self.is_ragged[row]:
-            return bool(is_lone or (is_wordy and not self.recurring(row)))
+            is_cut_short = self.has_data(row) and not (self.is_prose[row] or self.is_long[row])
+            return bool(
+                (is_wordy and not is_cut_short and not self.recurring(row)) or (is_lone and not self.are_new)
+            )
         if not (self.is_prose[row] or (is_lone and self.width > 1)):
             return False
         if is_wordy and self._is_numeric(start)[column]:
@@ -69,10 +72,10 @@ class _End(Cells):
         named = _statistic_named(words[0]) if len(words) == 1 else None
         usual = np.where(is_numeric, self.number[:start].all(axis=0), self.filled[:start].all(axis=0))
         has_holes = bool((usual & ~np.where(is_numeric, self.number[row], self.word[row])).any())
-        if named == "sum" or (named and has_holes and not self.are_new):
+        if named and (named == "sum" or has_holes) and not self.are_new:
             return True
         # Other rows have to prove themselves by arithmetic, and chance must not be enough for that.
-        columns = np.flatnonzero(self.number[row] & is_numeric)
+        columns = np.flatnonzero(self.number[row] & is_numeric).tolist()
         if named:
             return len(columns) > 0 and start > 1 and self._agrees(row, start, columns, named)
         if start < 3 or len(columns) + has_holes < 2:
@@ -91,7 +94,7 @@ class _End(Cells):
     def _is_numeric(self, start: int) -> np.ndarray:
         return self.number[:start].sum(axis=0) > self.word[:start].sum(axis=0)
 
-    def _agrees(self, row: int, start: int, columns: np.ndarray, statistic: str) -> bool:
+    def _agrees(self, row: int, start: int, columns: list[int], statistic: str) -> bool:
         """Whether each of the row's numbers is this statistic of its column, to the digits that it has."""
         for column in columns:
             value, expected = self._value(row, column), self._above(start, column).agg(statistic)

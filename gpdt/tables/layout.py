@@ -54,8 +54,8 @@ def _first_row(top: Cells) -> int:
     """The header, under whatever has fewer names than it or stands apart from the table."""
     rows = range(min(MAX_TITLE_ROWS, len(top.text) - 1))
     titles = (row for row in rows if top.is_sparse(row) and not top.has_data(row))
-    comments = (row for row in rows if top.is_ragged[row] and top.text[row, 0].startswith("#"))
-    start = min(set(rows).difference(titles, comments), default=0)
+    remarks = (row for row in rows if top.is_ragged[row] and top.is_sentence(row))
+    start = min(set(rows).difference(titles, remarks), default=0)
     for row in rows[start + 1 :]:
         if top.has_data(row) or not _is_header(top, row):
             continue
@@ -73,7 +73,7 @@ def _first_row(top: Cells) -> int:
 def _is_aside(top: Cells, row: int) -> bool:
     """Whether a row is written as a title or a comment is, however many cells it splits into."""
     is_set_apart = top.follows_empty_row[row + 1 : row + 2].any()
-    return bool(top.is_ragged[row] or top.is_prose[row] or is_set_apart or top.text[row, 0].startswith("#"))
+    return bool(top.is_ragged[row] or top.is_sentence(row) or is_set_apart)
 
 
 def _is_header(top: Cells, row: int) -> bool:

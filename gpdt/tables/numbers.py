@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow
 from pyarrow import compute
 
-from gpdt.tables.units import CURRENCY, SIGN, UNIT
+from gpdt.tables.units import CURRENCY, SIGN
 
 GAPS = {"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "<null>", "#n/a", "\\n"}
 # Among words these could be categories; among numbers they can only be gaps.
@@ -16,6 +16,8 @@ NUMBER_GAPS = (
     | {"#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 )
 
+SPACE = "[ \u00a0\u202f]"
+DIGITS = f"[.,]?[0-9](?:[0-9.,'’]|{SPACE})*(?:[eE][+-]?[0-9]+)?"
 THOUSANDS = {".": "[, '’]", ",": "[. '’]"}
 
 
@@ -50,9 +52,7 @@ def plain_numbers(cells: pd.Series) -> pd.Series | None:
 
 def looks_like_number(cells: pd.Series) -> pd.Series:
     """A loose test, for telling a header from data before the spelling of numbers is known."""
-    space = "[ \u00a0\u202f]"
-    digits = f"[.,]?[0-9](?:[0-9.,'’]|{space})*(?:[eE][+-]?[0-9]+)?"
-    return cells.str.fullmatch(f"{SIGN}(?:(?:{CURRENCY}){space}*{SIGN})?{digits}(?:{UNIT})?[)-]?")
+    return cells.str.fullmatch(f"{SIGN}(?:(?:{CURRENCY}){SPACE}*{SIGN})?{DIGITS}(?:%|{CURRENCY})?[)-]?")
 
 
 def decimal_mark(cells: pd.DataFrame) -> str | None:
