@@ -64,6 +64,15 @@ def test_one_feature_is_used_where_two_gain_nothing():
     assert model.get_n_leaves() == 2 and [feature for feature, _ in model.tree_.terms(0)] == [3]
 
 
+@pytest.mark.parametrize("n_rows", [300, 12_000])
+def test_noise_in_the_labels_earns_no_leaves(n_rows):
+    rng = np.random.default_rng(0)
+    rows, flips = rng.random((n_rows, 5)), rng.random(n_rows)
+    model = quick(teacher="auto", max_leaves=16)
+    assert model.fit(rows, (rows[:, 3] > 0.4) ^ (flips < 0.15)).get_n_leaves() == 2
+    assert model.fit(rows, flips < 0.5).get_n_leaves() <= 2
+
+
 def test_wider_splits_fit_a_wider_boundary():
     rows = np.random.default_rng(0).normal(size=(2000, 8))
     labels, scores = rows[:, :5].sum(axis=1) > 0, []
@@ -98,7 +107,8 @@ def test_the_size_curve_scores_each_size_on_the_rows_given(fitted):
 def test_the_size_curve_of_noise_stays_at_chance():
     rng = np.random.default_rng(0)
     rows, labels = pd.DataFrame(rng.random((200, 20))), rng.choice(["a", "b"], 200)
-    model = quick(max_leaves=12).fit(rows, labels)
+    model = quick(max_leaves=12, configure=lambda t: t.register("post_evolution", operators.simplify))
+    model.fit(rows, labels)
     assert model.score(rows, labels) > 0.85
     assert gpdt.size_curve(model, rows, labels, cv=3)["accuracy"].max() < 0.62
 

@@ -61,5 +61,10 @@ def sweep(search: Search, sketch: Sketch, rng: Generator) -> Sketch:
 def shrink(search: Search, sketch: Sketch, rng: Generator) -> Sketch:
     """The best of a few tries at a tree with fewer leaves."""
     tighter = replace(search, max_leaves=sketch.n_leaves - 1)
-    tries = (tighter.trimmed(sketch, tighter.max_leaves, rng)[0] for _ in range(SHRINK_TRIES))
-    return max((refit(tighter, refit(tighter, tried, rng), rng) for tried in tries), key=search.merit)
+    tries = []
+    for _ in range(SHRINK_TRIES):
+        tried = refit(tighter, tighter.trimmed(sketch, tighter.max_leaves, rng)[0], rng)
+        if tried.n_leaves < tighter.max_leaves:  # more went than had to
+            tried = settle(tighter, tighter.extended(tried, rng), rng)
+        tries.append(refit(tighter, tried, rng))
+    return max(tries, key=search.merit)

@@ -31,6 +31,7 @@ class Search:
     units: Units
     width: int
     max_leaves: int
+    real_share: float = 1.0  # of the lessons' weight
     leaf_cost: float = 0.0
     term_cost: float = 0.0  # of each term of a split but the first
 
@@ -39,7 +40,13 @@ class Search:
         cls, data: Dataset, width: int, max_leaves: int, rng: Generator, taught: Taught | None = None
     ) -> Search:
         units = Units.fit(data.X)
-        return cls(Lessons.of(data, units, rng, taught), units, width, max_leaves)
+        return cls(
+            Lessons.of(data, units, rng, taught),
+            units,
+            width,
+            max_leaves,
+            1 - (taught.share if taught else 0),
+        )
 
     def on_first(self, n_rows: int) -> Search:
         """The same search on a sample of the lessons."""

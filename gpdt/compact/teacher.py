@@ -18,7 +18,6 @@ FEWEST_ROWS = 30  # from which our teacher can tell how far to trust itself
 ENOUGH_ROWS = 10_000  # past which a small tree cannot overfit much
 MADE_UP_ROWS, MADE_UP_PER_ROW, MADE_UP_CELLS = 16_000, 150, 25_000_000
 WORTH = 3000  # the made-up rows together weigh as much as this many real ones
-SHARPNESS = 2  # a power of the teacher's probabilities, so that its doubts do not drown its answers
 WILD = 1e4  # spreads from the median
 BATCH = 2048
 
@@ -36,13 +35,11 @@ def teach(teacher: Any, data: Dataset, encoder: Encoder, rng: np.random.Generato
         space = answers.space if isinstance(answers, Blend) else Space(data, np.ones(data.X.shape[1]))
         sources = data.sample(ENOUGH_ROWS, rng)
         X = make_up_rows(sources, encoder, space(sources.X), count, rng)
-        sharp = (
-            np.vstack([answers(X[start : start + BATCH]) for start in range(0, count, BATCH)]) ** SHARPNESS
-        )
-    totals = sharp.sum(axis=1, keepdims=True)
+        scores = np.vstack([answers(X[start : start + BATCH]) for start in range(0, count, BATCH)])
+    totals = scores.sum(axis=1, keepdims=True)
     if not (totals > 0).all():
         raise ValueError("The teacher gave probabilities that are NaN, or 0 for every class.")
-    return Taught(lows + X * spans, sharp / totals, WORTH / (WORTH + data.weights.sum()))
+    return Taught(lows + X * spans, scores / totals, WORTH / (WORTH + data.weights.sum()))
 
 
 def _tame_ranges(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gpdt.compact import moves, operators
+from gpdt.compact.parsimony import one_row, with_fewer_leaves, with_fewer_terms
 from gpdt.compact.search import Search
-from gpdt.compact.sketch import Sketch
 from gpdt.compact.teacher import teach
 from gpdt.data.dataset import Dataset
 from gpdt.data.training import Training
@@ -19,10 +19,9 @@ from gpdt.evolution.toolbox import Toolbox, build_toolbox
 from gpdt.trees.simplify import simplify
 from gpdt.trees.tree import Tree
 
-LEAF_PRICE = 0.3  # a leaf must earn this much of one real row,
+LEAF_PRICE = 0.07  # a leaf must earn this much of one real row,
 LEAF_FLOOR = 1e-4  # and this share of all of them
 TERM_PRICE = 0.25  # of a leaf's, for each term of a split but the first
-DOUBT = 0.75  # the merit, in real rows, that the hook gives up for fewer leaves
 CROSSOVER_PROBABILITY = 0.2
 TOURNAMENT_SIZE = 2
 
@@ -49,7 +48,7 @@ def build_compact_toolbox(
     search = Search.of(
         data, int(features_per_split), int(max_leaves), rng, teach(teacher, data, training.encoder, rng)
     )
-    leaf_cost = LEAF_PRICE * _one_row(data) + LEAF_FLOOR
+    leaf_cost = LEAF_PRICE * one_row(data) + LEAF_FLOOR
     toolbox._search = replace(search, leaf_cost=leaf_cost, term_cost=TERM_PRICE * leaf_cost)
     toolbox.register("individual", operators.greedy_individual, toolbox=toolbox)
     toolbox.register("mutate", operators.mutate_guided, toolbox=toolbox)
@@ -77,7 +76,7 @@ class Merit:
 
 
 def post_evolution(tree: Tree, data: Dataset, *, toolbox: Toolbox, margin_iterations: int = 0) -> Tree:
-    """Refit every split once more, run the stock hook, and take the probabilities from the lessons."""
+    """Refit, drop what does not pay, run the stock hook, and take the probabilities from the lessons."""
     search = operators.search_of(toolbox)
     sketch = search.units.to_sketch(tree, search.width)
     # A tree bred for another fitness is left as it is, if it fits.
@@ -87,8 +86,8 @@ def post_evolution(tree: Tree, data: Dataset, *, toolbox: Toolbox, margin_iterat
     ):
         rng = np.random.default_rng(next_seed("post_evolution"))
         sketch = moves.sweep(search, sketch, rng)
-        if DOUBT * _one_row(toolbox.data) > LEAF_FLOOR:  # among many rows, a doubt that small changes nothing
-            sketch = _without_doubtful_leaves(sketch, search, data, rng)
+        if len(data) == len(toolbox.data):  # else Ctrl-C has asked for haste
+            sketch = with_fewer_terms(with_fewer_leaves(sketch, search, data, rng), search, data, rng)
         tree = search.units.to_tree(sketch, data.n_classes).recounted(data)
     tree = hook.post_evolution(
         tree,
@@ -99,29 +98,3 @@ def post_evolution(tree: Tree, data: Dataset, *, toolbox: Toolbox, margin_iterat
         keep_accuracy=True,
     )
     return search.with_probabilities(tree, data)
-
-
-def _without_doubtful_leaves(
-    sketch: Sketch, search: Search, data: Dataset, rng: np.random.Generator
-) -> Sketch:
-    """Drop the leaves that set only two real rows right, or fewer, while that loses next to no merit."""
-
-    def support(sketch: Sketch) -> int:
-        n_correct = round(search.units.to_tree(sketch, data.n_classes).accuracy(data) * data.weights.sum())
-        return n_correct - 2 * sketch.n_leaves
-
-    least_merit, least_support, smaller = (
-        search.merit(sketch) - DOUBT * _one_row(data),
-        support(sketch),
-        sketch,
-    )
-    while smaller.n_leaves > max(1, sketch.n_leaves - 2):  # two leaves may go together where one cannot
-        smaller = moves.shrink(search, smaller, rng)
-        if search.merit(smaller) >= least_merit and support(smaller) >= least_support:
-            sketch = smaller
-    return sketch
-
-
-def _one_row(data: Dataset) -> float:
-    """One row's share of the weight, but not so much that a tiny table can afford no split."""
-    return 1 / max(data.weights.sum(), 100)

@@ -44,7 +44,7 @@ class CompactTreeClassifier(EvolvedClassifier):
         A classifier is cloned, and fitted to the encoded training rows.
     population_size : int
     generations : int or None
-        None suits the number of rows: 9 for 150, 50 from 5,000, and 35 for 100,000.
+        None suits the number of rows: 17 for 150, 50 from 4,400, and 35 for 100,000.
     configure, control, warm_start, max_samples, categorical, class_weight, max_time, verbose, random_state
         As in `GPDTClassifier`.
     n_jobs : int or None
@@ -154,7 +154,7 @@ class CompactTreeClassifier(EvolvedClassifier):
 
 def _suited_generations(n_rows: int) -> int:
     """More rows repay a longer search, until each generation costs too much."""
-    return max(8, round(min(0.7 * n_rows**0.5, 50, 3.5e6 / n_rows)))
+    return max(8, round(min(10 + 0.6 * n_rows**0.5, 50, 3.5e6 / n_rows)))
 
 
 def _sampled(training: Training, n_rows: int | None, seed: int) -> Training:
