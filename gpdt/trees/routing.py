@@ -48,11 +48,12 @@ def descend(
         for offset in range(n_moving):
             moving[offset] = start + offset
         while n_moving:
-            n_were_moving, n_moving = n_moving, 0
-            for offset in range(n_were_moving):
+            for offset in range(n_moving):
                 place = moving[offset]
                 node, row = uint64(nodes[place]), uint64(rows[place])
                 goes_right = _weighted_sum(X, row, features, weights, node) + bias[node] > 0
-                nodes[place] = child = children[node, uint64(goes_right)]
-                moving[uint64(n_moving)] = place
-                n_moving += children[uint64(child), 0] != child
+                nodes[place] = children[node, uint64(goes_right)]
+            n_were_moving, n_moving = n_moving, 0
+            for offset in range(n_were_moving):  # apart, or each row above would wait for the one before
+                moving[uint64(n_moving)] = place = moving[offset]
+                n_moving += children[uint64(nodes[place]), 0] != nodes[place]
