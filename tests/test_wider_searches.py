@@ -127,3 +127,11 @@ def test_a_frame_of_costs_is_read_by_its_labels(load):
     assert described[0] == described[1]
     with pytest.raises(ValueError, match="no row or no column for the class"):
         gpdt.make_toolbox(X, y, fitness=costs.iloc[:2])
+
+
+def test_a_seed_finds_columns_that_are_labelled_by_numbers(load):
+    X, y = load("iris")
+    X.columns = [10, 20, 30, 40]
+    seed, turned = gpdt.C45Classifier().fit(X, y), X.iloc[:, ::-1]
+    model = GPDTClassifier(configure=gpdt.seed_with(seed), **SEEDS_ALONE).fit(turned, y)
+    assert np.array_equal(model.predict(turned), seed.predict(X))

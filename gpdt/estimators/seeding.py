@@ -86,15 +86,18 @@ def _from_scikit_learn(model: DecisionTreeClassifier) -> Tree:
 
 
 def _column(model: Any, position: int, toolbox: Toolbox) -> int:
-    """The toolbox's column for one of the model's: by name if the model has names, else by position."""
-    names = [column.name for column in toolbox.encoder.columns]
-    if hasattr(model, "feature_names_in_") and model.feature_names_in_[position] in names:
-        return names.index(model.feature_names_in_[position])
-    is_unnamed = not hasattr(model, "feature_names_in_") or names == [f"x{j}" for j in range(len(names))]
-    if not is_unnamed:
-        raise ValueError(f"A seed reads the column {model.feature_names_in_[position]!r}, which X lacks.")
-    if model.n_features_in_ != len(names):
-        raise ValueError(f"A seed was fitted to {model.n_features_in_} columns, but X has {len(names)}.")
+    """The toolbox's column for one of the model's: by label if both have labels, else by position."""
+    labels = [column.label for column in toolbox.encoder.columns]
+    if isinstance(model, TreeClassifier):
+        label = model.encoder_.columns[position].label
+    else:
+        label = model.feature_names_in_[position] if hasattr(model, "feature_names_in_") else None
+    if label is not None and None not in labels:
+        if label not in labels:
+            raise ValueError(f"A seed reads the column {label!r}, which X lacks.")
+        return labels.index(label)
+    if model.n_features_in_ != len(labels):
+        raise ValueError(f"A seed was fitted to {model.n_features_in_} columns, but X has {len(labels)}.")
     return position
 
 
