@@ -146,7 +146,7 @@ def test_the_callers_arrays_and_global_random_state_are_left_as_they_were(model)
     arrays = np.asfortranarray(rng.random((50, 2))), np.arange(50) % 2, rng.random(50)
     copies, states = (
         [array.copy() for array in arrays],
-        pickle.dumps((random.getstate(), np.random.get_state())),
+        pickle.dumps((random.getstate(), np.random.get_state())),  # noqa: NPY002
     )  # noqa: NPY002
     if "random_state" in model.get_params():
         model.set_params(random_state=None)

@@ -34,7 +34,7 @@ def with_fewer_leaves(sketch: Sketch, search: Search, data: Dataset, rng: Genera
 
 def with_fewer_terms(sketch: Sketch, search: Search, data: Dataset, rng: Generator) -> Sketch:
     narrow = replace(search, term_cost=1.0)  # more than any term can earn
-    for node in np.flatnonzero((sketch.features[:, 1:] >= 0).any(axis=1)):
+    for node in np.flatnonzero((sketch.features[:, 1:] >= 0).any(axis=1)).tolist():
         plainer = narrow.refitted(sketch, node, rng)
         rivals = sketch, plainer, search, data
         if _is_luck(*rivals, TERM_LUCK) or _is_close(*rivals, TERM_DOUBT, 0):
