@@ -23,7 +23,7 @@ def in_parallel(tasks: Iterable[Callable[[], Answer]], n_jobs: int) -> Iterator[
     """
     parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="4*n_jobs")
     with _shipping_loose_code():
-        yield from parallel(joblib.delayed(_call)(cloudpickle.dumps(task)) for task in tasks)
+        yield from parallel(joblib.delayed(pickle.loads)(cloudpickle.dumps(_Answer(task))) for task in tasks)
 
 
 @contextmanager
@@ -58,10 +58,20 @@ def _shipping_loose_code() -> Iterator[None]:
         yield
 
 
-def _call(packed: bytes) -> Any:
+class _Answer:
+    """Unpickles as the task's answer. Dask would send a function of ours by name, which no worker knows."""
+
+    def __init__(self, task: Callable[[], Any]) -> None:
+        self.task = task
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _call, (self.task,)
+
+
+def _call(task: Callable[[], Any]) -> Any:
     # Unless it is sequential, a forest hands its trees back to the cluster.
     with joblib.parallel_config("sequential"), _heeding_ctrl_c():
-        return pickle.loads(packed)()
+        return task()
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def start(tmp_path):
 
     def start(*arguments, log="log", hang_at="", folder=tmp_path):
         folder.mkdir(exist_ok=True)
-        environment = os.environ | {"LOG": str(tmp_path / log), "HANG_AT": hang_at}
+        environment = os.environ | {"LOG": str(tmp_path / log), "HANG_AT": hang_at, "PYTHONPATH": ""}
         processes.append(subprocess.Popen([sys.executable, *arguments], cwd=folder, env=environment))
         return processes[-1]
 
