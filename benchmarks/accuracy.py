@@ -40,7 +40,6 @@ def cart(max_leaves: int) -> GridSearchCV:
 
 def without_refitting(toolbox: Any) -> None:
     toolbox.register("mutate", toolbox.mutate, refit=0)
-    toolbox.register("post_evolution", operators.simplify)
 
 
 def with_margin_step(toolbox: Any) -> None:
