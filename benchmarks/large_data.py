@@ -1,6 +1,6 @@
 """Time, accuracy and memory on large made-up data, beside scikit-learn's 16-leaf CART.
 
-Usage: python benchmarks/large_data.py [rows] [threads] [width] [memory]      The default is all four parts.
+Usage: python benchmarks/large_data.py [memory] [rows] [threads] [width]      The default is all four parts.
 """
 
 import resource
@@ -92,7 +92,8 @@ def peaks_of(name: str) -> list[float]:
 if __name__ == "__main__":
     for new in OURS.values():  # so that no figure includes compiling
         new().fit(*clouds(300)).predict(clouds(10)[0])
-    parts = {part.__name__: part for part in (rows, threads, width, memory)}
+    parts = {part.__name__: part for part in (memory, rows, threads, width)}
     with threadpool_limits(1):
-        for chosen in sys.argv[1:] or parts:
+        # Memory goes first, since a child process inherits its parent's peak.
+        for chosen in sorted(sys.argv[1:] or parts, key=list(parts).index):
             parts[chosen]()
