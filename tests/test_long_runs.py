@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from pathlib import Path
 
 import joblib
@@ -217,3 +218,10 @@ def test_a_warm_start_that_adds_nothing_says_so(fit, load):
     model = fit(warm_start=True)
     with pytest.warns(UserWarning, match="Raise generations"):
         model.fit(*load("iris"))
+
+
+def test_a_large_fit_lets_go_of_its_rows():
+    X, held = np.random.default_rng(0).normal(size=(10_000, 100)), []
+    model = GPDTClassifier(generations=1, configure=lambda box: held.append(weakref.ref(box.data)), **QUICK)
+    model.fit(X, X[:, 0] > 0)
+    assert held[0]() is None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,8 @@ from gpdt.interrupts import safe_interrupts
 from gpdt.trees.importance import column_importances
 from gpdt.trees.rounding import in_user_units
 from gpdt.trees.tree import Tree
+
+LARGE_CELLS = 1_000_000
 
 
 def presented(tree: Tree, training: Training) -> dict[str, Any]:
@@ -42,6 +45,8 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
             training = prepare(table, y, sample_weight, self.class_weight, self.categorical)
             validate_data(self, table, skip_check_array=True)
             tree = self._learn(training, seed)
+            if training.data.X.size >= LARGE_CELLS:
+                gc.collect()  # a toolbox and its aliases are a cycle, which would hold its rows for many fits
             self.classes_, self.encoder_ = training.classes, training.encoder
             self.target_name_ = name if isinstance(name := getattr(y, "name", None), str) else None
             self._hold(presented(tree, training))
