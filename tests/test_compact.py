@@ -1,6 +1,9 @@
 """What is particular to CompactTreeClassifier. test_estimators.py has what all estimators promise."""
 
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -262,3 +265,16 @@ def test_operators_work_outside_evolve():
 def test_the_teacher_does_not_hide_a_plain_rule(numbers, labels, weights):
     rows = np.array(numbers, float)[:, None]
     assert quick(teacher="auto").fit(rows, labels, weights).score(rows, labels) == 1
+
+
+def test_the_process_that_compiles_finds_the_same_trees_as_the_next(tmp_path):
+    script = """
+import gpdt, sklearn.datasets
+model = gpdt.CompactTreeClassifier(generations=4, random_state=0)
+print(list(model.fit(*sklearn.datasets.load_wine(return_X_y=True)).logbook_), gpdt.export_text(model))
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script], env=environment) for _ in range(2)
+    )
+    assert first == second

@@ -21,5 +21,9 @@ def helper(function: Function) -> Function:
 
 
 def lean_helper(function: Function) -> Function:
-    """Mark a helper that makes no array, and so need not count references."""
-    return register_jitable(error_model="numpy", fastmath=_FREEDOMS, _nrt=False)(function)
+    """Mark a helper that makes no array, and so need not count references.
+
+    It is always inlined. Else the process that compiles would call one copy of it and later processes
+    another, which sums in another order, and one seed would give two trees.
+    """
+    return register_jitable(error_model="numpy", fastmath=_FREEDOMS, _nrt=False, forceinline=True)(function)
