@@ -40,11 +40,8 @@ def make_up_rows(
             _classmates(data, sources, rng),
         ),
     ]
-    groups: list[list[int]] = [[] for _ in encoder.columns]
-    for place, feature in enumerate(encoder.features):
-        groups[feature.column].append(place)
     X = np.empty((count, data.X.shape[1]), order="F")
-    for column, group in zip(encoder.columns, groups, strict=True):
+    for column, group in zip(encoder.columns, encoder.places(), strict=True):
         donors = sources
         if column.median is None or column.has_gaps:
             donors = np.where(rng.random(count) < SWAP_PROBABILITY, neighbours(), sources)

@@ -1,6 +1,7 @@
 """No more tree than earns its keep: dropping the leaves and terms that only luck speaks for."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -21,44 +22,49 @@ def one_row(data: Dataset) -> float:
     return 1 / max(data.weights.sum(), 100)
 
 
+class _Judged(NamedTuple):
+    sketch: Sketch
+    merit: float
+    hits: np.ndarray  # the weight of each real row that the tree gets right, and 0 for the others
+
+
 def with_fewer_leaves(sketch: Sketch, search: Search, data: Dataset, rng: Generator) -> Sketch:
-    first = smaller = sketch
-    while smaller.n_leaves > max(1, sketch.n_leaves - 2):  # two leaves may go together where one cannot
-        smaller = moves.shrink(search, smaller, rng)
-        if _is_luck(sketch, smaller, search, data, LEAF_LUCK):
-            first = sketch = smaller
-        elif _is_close(first, smaller, search, data, DOUBT, DOUBTED_ROWS):
-            sketch = smaller
-    return sketch
+    first = kept = smaller = _judged(sketch, search, data)
+    # Two leaves may go together where one cannot.
+    while smaller.sketch.n_leaves > max(1, kept.sketch.n_leaves - 2):
+        smaller = _judged(moves.shrink(search, smaller.sketch, rng), search, data)
+        if _is_luck(kept, smaller, search, data, LEAF_LUCK):
+            first = kept = smaller
+        elif _is_close(first, smaller, DOUBT * one_row(data), DOUBTED_ROWS):
+            kept = smaller
+    return kept.sketch
 
 
 def with_fewer_terms(sketch: Sketch, search: Search, data: Dataset, rng: Generator) -> Sketch:
     narrow = replace(search, term_cost=1.0)  # more than any term can earn
+    kept, doubt = _judged(sketch, search, data), TERM_DOUBT * one_row(data)
     for node in np.flatnonzero((sketch.features[:, 1:] >= 0).any(axis=1)).tolist():
-        plainer = narrow.refitted(sketch, node, rng)
-        rivals = sketch, plainer, search, data
-        if _is_luck(*rivals, TERM_LUCK) or _is_close(*rivals, TERM_DOUBT, 0):
-            sketch = plainer
-    return sketch
+        plainer = _judged(narrow.refitted(kept.sketch, node, rng), search, data)
+        if _is_luck(kept, plainer, search, data, TERM_LUCK) or _is_close(kept, plainer, doubt, 0):
+            kept = plainer
+    return kept.sketch
 
 
-def _is_close(
-    sketch: Sketch, simpler: Sketch, search: Search, data: Dataset, doubt: float, rows: int
-) -> bool:
-    rows_lost = round(_hits(sketch, search, data).sum() - _hits(simpler, search, data).sum())
-    return rows_lost <= rows and search.merit(sketch) - search.merit(simpler) <= doubt * one_row(data)
+def _judged(sketch: Sketch, search: Search, data: Dataset) -> _Judged:
+    is_right = search.units.to_tree(sketch, data.n_classes).predict(data.X) == data.y
+    return _Judged(sketch, search.merit(sketch), data.weights * is_right)
 
 
-def _is_luck(sketch: Sketch, simpler: Sketch, search: Search, data: Dataset, errors: float) -> bool:
+def _is_close(tree: _Judged, simpler: _Judged, doubt: float, rows: int) -> bool:
+    return round(tree.hits.sum() - simpler.hits.sum()) <= rows and tree.merit - simpler.merit <= doubt
+
+
+def _is_luck(tree: _Judged, simpler: _Judged, search: Search, data: Dataset, errors: float) -> bool:
     """Whether luck on the real rows, by McNemar's test, explains all the merit that the simpler one lacks.
 
     A tree that hardly errs has little noise to be lucky with.
     """
-    hits = _hits(sketch, search, data)
-    gains, total = hits - _hits(simpler, search, data), data.weights.sum()
-    luck = np.clip(gains.sum(), 0, errors * np.sqrt(min(np.abs(gains).sum(), total - hits.sum()).clip(0)))
-    return bool(search.merit(sketch) - search.merit(simpler) <= search.real_share * luck / total)
-
-
-def _hits(sketch: Sketch, search: Search, data: Dataset) -> np.ndarray:
-    return data.weights * (search.units.to_tree(sketch, data.n_classes).predict(data.X) == data.y)
+    gains, total = tree.hits - simpler.hits, data.weights.sum()
+    at_stake = min(np.abs(gains).sum(), total - tree.hits.sum()).clip(0)
+    luck = np.clip(gains.sum(), 0, errors * np.sqrt(at_stake))
+    return bool(tree.merit - simpler.merit <= search.real_share * luck / total)

@@ -82,6 +82,13 @@ class Encoder:
         gaps = [Feature(index, "missing") for index, column in enumerate(self.columns) if column.has_gaps]
         return (*features, *gaps)
 
+    def places(self, wanted: Iterable[int] | None = None) -> list[list[int]]:
+        """For each column, the numbers of its features, or of those that are `wanted`."""
+        places: list[list[int]] = [[] for _ in self.columns]
+        for place in range(len(self.features)) if wanted is None else wanted:
+            places[self.features[place].column].append(place)
+        return places
+
     def transform(self, table: Table, wanted: Iterable[int] | None = None) -> np.ndarray:
         """The features of each row. Those that are not `wanted` may hold anything."""
         if table.shape[1] != len(self.columns):
@@ -89,9 +96,7 @@ class Encoder:
         table = self._in_training_order(table)
         if self._is_encoded(table):
             return np.asarray(table, np.float64 if wanted is None else None)
-        places: list[list[int]] = [[] for _ in self.columns]
-        for place in range(len(self.features)) if wanted is None else wanted:
-            places[self.features[place].column].append(place)
+        places = self.places(wanted)
         encoded = np.zeros((len(table), len(self.features)), order="F")
         for index, column in enumerate(self.columns):
             if column.median is not None:

@@ -102,7 +102,7 @@ def read_header(path: str | os.PathLike[str]) -> Header:
         return Header(int(header["generation"]), int(header["seed"]), dict(header["settings"]))
 
 
-def load_checkpoint(path: str | os.PathLike[str], toolbox: base.Toolbox) -> Run:
+def load_checkpoint(path: str | os.PathLike[str], toolbox: base.Toolbox, state: Header) -> Run:
     with _opened(path) as (header, file):
         tokens = Tokens(file["kinds"].astype(np.uint8), file["values"].astype(np.float64))
         lengths = file["lengths"].astype(np.int64)
@@ -119,7 +119,7 @@ def load_checkpoint(path: str | os.PathLike[str], toolbox: base.Toolbox) -> Run:
         raise ValueError(f"The checkpoint {path} is damaged. Delete it to start again.")
     everyone = Population.of_forest(pset, toolbox.fitness_weights, forest).evaluated(fitness)
     champion, *islands = map(everyone.take, map(np.arange, bounds[:-1], bounds[1:]))
-    return Run(*read_header(path), tuple(islands), champion, *history)
+    return Run(*state, tuple(islands), champion, *history)
 
 
 @contextmanager

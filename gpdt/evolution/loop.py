@@ -156,9 +156,9 @@ def _first_state(
     settings = settings_of(stages.toolbox, sum(sizes), control)
     seed = None if random_state is None else draw_seed(random_state)
     if control.checkpoint and Path(control.checkpoint).exists():
-        name = f"The checkpoint {control.checkpoint}"
-        check_continues(read_header(control.checkpoint), settings, seed, generations, name)
-        return _of_this_fitness(load_checkpoint(control.checkpoint, stages.toolbox), stages, name)
+        name, header = f"The checkpoint {control.checkpoint}", read_header(control.checkpoint)
+        check_continues(header, settings, seed, generations, name)
+        return _of_this_fitness(load_checkpoint(control.checkpoint, stages.toolbox, header), stages, name)
     if start is None:
         return begin(stages, sizes, draw_seed(seed), settings)
     if not isinstance(start, Run):
