@@ -1,5 +1,7 @@
+import shutil
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
@@ -26,3 +28,13 @@ def load():
         return table.drop(columns="class"), table["class"]
 
     return load
+
+
+@pytest.fixture
+def elsewhere(tmp_path, monkeypatch):
+    """A working folder of its own, with the bundled data where the examples look for it."""
+    shutil.copytree(DATA, tmp_path / "experiments" / "data")
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    yield tmp_path
+    plt.close("all")

@@ -3,10 +3,8 @@
 import inspect
 import re
 import runpy
-import shutil
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pytest
 
 import gpdt
@@ -17,15 +15,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def python_blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
-
-
-@pytest.fixture
-def elsewhere(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "experiments" / "data", tmp_path / "experiments" / "data")
-    monkeypatch.chdir(tmp_path)
-    plt.switch_backend("agg")
-    yield tmp_path
-    plt.close("all")
 
 
 @pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.name)
