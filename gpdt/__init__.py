@@ -10,7 +10,7 @@ _HOMES = {
     "C45Classifier": "estimators.c45",
     "CompactTreeClassifier": "estimators.compact",
     "size_curve": "estimators.size_curve",
-    "Dataset": "data.dataset",
+    "Dataset": "problem.dataset",
     "PrunedTreeClassifier": "estimators.pruned",
     "Tree": "trees.tree",
     "GPDTClassifier": "estimators.gp",
@@ -19,7 +19,7 @@ _HOMES = {
     "make_toolbox": "evolution.toolbox",
     "seed_with": "estimators.seeding",
     "trade_off_size": "evolution.objectives",
-    "read_table": "tables.read",
+    "read_table": "io.tables.read",
     "explain": "export.text",
     "export_text": "export.text",
     "export_graphviz": "export.dot",
@@ -29,8 +29,8 @@ _HOMES = {
     "plot_splits": "plots.splits",
     "plot_evolution": "plots.curves",
     "plot_size_curve": "plots.curves",
-    "save": "estimators.storage",
-    "load": "estimators.storage",
+    "save": "io.storage",
+    "load": "io.storage",
 }
 _MODULES = ["margin", "operators", "pruning"]
 

@@ -18,7 +18,7 @@ from samples import QUICK, newcomers, odd_table, passengers
 from sklearn.exceptions import NotFittedError
 
 import gpdt
-from gpdt.estimators import storage
+from gpdt.io import storage
 
 X, Y = passengers()
 ROWS = newcomers(X)

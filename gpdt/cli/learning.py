@@ -13,10 +13,10 @@ from tqdm import tqdm
 import gpdt
 from gpdt.export.wording import count_of, words
 from gpdt.files import write_atomically
+from gpdt.io.tables.read import naming, open_table
+from gpdt.io.tables.study import Study, make_study
+from gpdt.io.tables.table import Hints
 from gpdt.report.scoring import Folds, Score, baselines, cross_validate, make_folds, was_interrupted
-from gpdt.tables.read import naming, open_table
-from gpdt.tables.study import Study, make_study
-from gpdt.tables.table import Hints
 
 DEFAULT_LEAVES = 16
 LISTED_CLASSES = 12

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpdt.estimators.storage import load
 from gpdt.export.model import Model
 from gpdt.export.text import rule_text
 from gpdt.export.wording import count_of
 from gpdt.files import write_atomically
-from gpdt.tables.matching import open_new_rows, read_as_in_training
-from gpdt.tables.numbers import looks_like_number
-from gpdt.tables.read import naming
-from gpdt.tables.table import Hints, distinct_names
+from gpdt.io.storage import load
+from gpdt.io.tables.matching import open_new_rows, read_as_in_training
+from gpdt.io.tables.numbers import looks_like_number
+from gpdt.io.tables.read import naming
+from gpdt.io.tables.table import Hints, distinct_names
 
 
 def run_predict(model_path: Path, data: Path, output: Path | None, hints: dict[str, Any]) -> None:

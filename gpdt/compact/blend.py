@@ -6,7 +6,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.metrics.pairwise import euclidean_distances
 
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 
 N_TREES = 50  # in each of the two forests
 FOREST_CELLS = 200_000  # rows times classes in one tree, which bounds its memory

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpdt.compact.sketch import SPLIT, Sketch, subtree_ends
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 from gpdt.trees.tree import Tree
 
 FARTHEST = 1e9  # in spreads from the centre; squares of it still fit in float32

@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from gpdt.data.dataset import Dataset
-from gpdt.data.encoding import Encoder
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.encoding import Encoder
 
 NEIGHBOURS = 12
 LOCAL_NOISE = 0.5  # along the difference of two neighbours, which keeps the local correlations
@@ -43,12 +43,12 @@ def make_up_rows(
     X = np.empty((count, data.X.shape[1]), order="F")
     for column, group in zip(encoder.columns, encoder.places(), strict=True):
         donors = sources
-        if column.median is None or column.has_gaps:
+        if column.median is None or column.has_missing:
             donors = np.where(rng.random(count) < SWAP_PROBABILITY, neighbours(), sources)
         for place in group:
             X[:, place] = data.X[donors, place]
         if column.median is not None:
-            is_gap = data.X[:, group[-1]] > 0 if column.has_gaps else np.zeros(len(data), bool)
+            is_gap = data.X[:, group[-1]] > 0 if column.has_missing else np.zeros(len(data), bool)
             jitter = rng.normal(0, scale * JITTER, count), neighbours(), sources
             X[:, group[0]] = _shifted(data.X[:, group[0]], is_gap, donors, [*shifts, jitter], rng)
     return X

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from gpdt.compact import moves
 from gpdt.compact.search import Search
 from gpdt.compact.sketch import Sketch
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 
 LEAF_LUCK, TERM_LUCK = 3.0, 2.0  # the standard errors that the best of many tries gains on noise
 DOUBT = 1.0  # the merit, in real rows, that is given up for fewer leaves,

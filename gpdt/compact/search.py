@@ -13,7 +13,7 @@ from gpdt.compact.polish import climb
 from gpdt.compact.samples import contrast
 from gpdt.compact.sketch import SPLIT, Line, Sketch, subtree_ends
 from gpdt.compact.splits import find_line
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 from gpdt.trees.tree import Tree, estimate_probabilities
 
 GROWTH_FEATURES = 0.7  # the share of the features that a greedy split may choose from

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from gpdt.compact import moves
 from gpdt.compact.search import Search
 from gpdt.compact.sketch import Sketch
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 from gpdt.trees.simplify import simplify
 from gpdt.trees.tree import Tree
 

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from gpdt.compact.blend import Blend, Space
 from gpdt.compact.lessons import Taught, Units
 from gpdt.compact.made_up import make_up_rows
-from gpdt.data.dataset import Dataset
-from gpdt.data.encoding import Encoder
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.encoding import Encoder
 
 FEWEST_ROWS = 30  # from which our teacher can tell how far to trust itself
 ENOUGH_ROWS = 10_000  # past which a small tree cannot overfit much

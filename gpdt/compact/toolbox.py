@@ -11,11 +11,11 @@ from gpdt.compact import moves, operators
 from gpdt.compact.parsimony import one_row, with_fewer_leaves, with_fewer_terms
 from gpdt.compact.search import Search
 from gpdt.compact.teacher import teach
-from gpdt.data.dataset import Dataset
-from gpdt.data.training import Training
 from gpdt.evolution import hook
 from gpdt.evolution.seeds import next_seed
 from gpdt.evolution.toolbox import Toolbox, build_toolbox
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.training import Training
 from gpdt.trees.simplify import simplify
 from gpdt.trees.tree import Tree
 

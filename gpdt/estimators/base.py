@@ -1,80 +1,91 @@
-"""What all four estimators share: everything but learning the tree."""
+"""What all estimators share: everything but learning the tree."""
 
 from __future__ import annotations
 
-import gc
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpdt.checks import draw_seed
-from gpdt.data.inputs import as_table
-from gpdt.data.training import Training, prepare
+from gpdt.estimators.editing import Editable
 from gpdt.estimators.state import get_state, set_state
 from gpdt.interrupts import safe_interrupts
+from gpdt.problem.encoding import Encoder
+from gpdt.problem.inputs import as_table
+from gpdt.problem.training import Training, prepare, prepare_regression
 from gpdt.trees.importance import column_importances
 from gpdt.trees.rounding import in_user_units
 from gpdt.trees.tree import Tree
 
-LARGE_CELLS = 1_000_000
-
 
 def presented(tree: Tree, training: Training) -> dict[str, Any]:
-    """A learner's tree as a model holds it: in the user's units, and with its importances."""
+    """A tree over scaled features as a model holds it: in the user's units, and with its importances."""
     shown = in_user_units(tree, training)
     return {"tree": shown, "importances": column_importances(tree, training, shown)}
 
 
-class TreeClassifier(ClassifierMixin, BaseEstimator):
+class TreeEstimator(Editable, BaseEstimator):
     """Encodes the table, has `_learn` find a tree, and keeps that tree in the user's units."""
 
     categorical: Any
-    class_weight: Any
+    encoder_: Encoder
 
     @safe_interrupts()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn a tree. X may have gaps and categorical columns; `sample_weight` holds frequencies."""
+        """Learn a tree. A fit that fails keeps the last one.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (rows, columns)
+            It may have missing values and categorical columns.
+        y : array of shape (rows,)
+        sample_weight : array of shape (rows,), optional
+            Frequencies: a weight of 2 equals a repeated row.
+
+        Returns
+        -------
+        self
+        """
         before = dict(vars(self))
         try:
             self._check_parameters()
             seed = draw_seed(getattr(self, "random_state", 0))
             table = as_table(X)
-            training = prepare(table, y, sample_weight, self.class_weight, self.categorical)
+            training = self._prepare(table, y, sample_weight)
             validate_data(self, table, skip_check_array=True)
-            tree = self._learn(training, seed)
-            if training.data.X.size >= LARGE_CELLS:
-                gc.collect()  # a toolbox and its aliases are a cycle, which would hold its rows for many fits
-            self.classes_, self.encoder_ = training.classes, training.encoder
             self.target_name_ = name if isinstance(name := getattr(y, "name", None), str) else None
-            self._hold(presented(tree, training))
+            self._fit(training, seed)
         except BaseException:  # a failed fit must not leave half of one model and half of another
             self.__dict__ = before
             raise
         return self
 
     def apply(self, X: Any) -> np.ndarray:
-        """The leaf of `tree_` that each row reaches."""
+        """Find each row's leaf.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Numbers of nodes of `tree_`.
+        """
         encoded = self._encode(X)
         return self.tree_.apply(encoded)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The class of each row."""
-        leaves = self.apply(X)
-        return self.classes_[self.tree_.labels].take(leaves)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class, in the order of `classes_`."""
-        leaves = self.apply(X)
-        return self.tree_.probabilities.take(leaves, axis=0)
-
     def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
         check_is_fitted(self)
         return self.tree_.n_leaves
 
     def get_depth(self) -> int:
+        """Return the most splits on a path."""
         check_is_fitted(self)
         return self.tree_.depth
 
@@ -90,7 +101,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         set_state(self, state)
 
     def _repr_html_inner(self) -> str:
-        """A notebook shows a fitted classifier as its tree, and any other as scikit-learn's diagram."""
+        """A notebook shows a fitted model as its tree, and any other as scikit-learn's diagram."""
         if not hasattr(self, "tree_"):
             return super()._repr_html_inner()
         from gpdt.plots.tree import tree_as_html  # late, so that a fit does not pay for matplotlib
@@ -105,9 +116,25 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         """Raise ValueError, naming the parameter, before any work is done."""
 
+    def _prepare(self, table: Any, y: Any, sample_weight: Any) -> Training:
+        raise NotImplementedError
+
+    def _fit(self, training: Training, seed: int) -> None:
+        """Set `encoder_`, and `_hold` a tree over its features. By default, the tree that `_learn` finds."""
+        self.encoder_ = training.encoder
+        self._hold(presented(self._learn(training, seed), training))
+
     def _learn(self, training: Training, seed: int) -> Tree:
         """A tree over `training.data`, with its probabilities."""
         raise NotImplementedError
+
+    def _estimate_leaves(self, tree: Tree, training: Training) -> Tree:
+        """A tree in the user's units, with the same nodes, and leaves and counts from these rows.
+
+        It warns of each declared constraint that the tree breaks.
+        """
+        weighted = training.real.reweighted(training.data.weights)
+        return replace(tree.recounted(weighted, relabel=True), counts=tree.count(training.real))
 
     def _hold(self, entry: dict[str, Any]) -> None:
         self.tree_: Tree = entry["tree"]
@@ -118,5 +145,61 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         table = as_table(X)
         validate_data(self, table, reset=False, skip_check_array=True)
-        used = self.tree_.features
-        return self.encoder_.transform(table, np.unique(used[used >= 0]))
+        return self.encoder_.transform(table, self.tree_.used_features)
+
+
+class TreeClassifier(ClassifierMixin, TreeEstimator):
+    class_weight: Any
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict each row's class: the likeliest or, under costs, the one of least expected cost.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        encoded = self._encode(X)
+        return self.classes_.take(self.tree_.predict(encoded))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`.
+        """
+        encoded = self._encode(X)
+        return self.tree_.outputs(encoded)
+
+    def _prepare(self, table: Any, y: Any, sample_weight: Any) -> Training:
+        training = prepare(table, y, sample_weight, self.class_weight, self.categorical)
+        self.classes_ = training.classes
+        return training
+
+
+class TreeRegressor(RegressorMixin, TreeEstimator):
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict each row's number.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        encoded = self._encode(X)
+        return self.tree_.predict(encoded)
+
+    def _prepare(self, table: Any, y: Any, sample_weight: Any) -> Training:
+        return prepare_regression(table, y, sample_weight, self.categorical)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from gpdt.data.training import Training
 from gpdt.estimators.base import TreeClassifier
 from gpdt.greedy.grower import grow_c45
+from gpdt.problem.training import Training
 from gpdt.pruning import prune_ebp, prune_rep
 from gpdt.trees.tree import Tree
 

@@ -17,12 +17,12 @@ from gpdt.compact.operators import search_of
 from gpdt.compact.search import Search
 from gpdt.compact.sizes import ROWS, smaller_trees
 from gpdt.compact.toolbox import build_compact_toolbox
-from gpdt.data.dataset import Dataset
-from gpdt.data.training import Training
-from gpdt.estimators.base import presented
-from gpdt.estimators.evolved import EvolvedClassifier
+from gpdt.estimators.base import TreeClassifier, presented
+from gpdt.estimators.evolved import EvolvedEstimator
 from gpdt.evolution.control import RunControl
 from gpdt.evolution.toolbox import MAX_TERMS, Toolbox
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.training import Training
 from gpdt.threads import thread_map
 from gpdt.trees.tree import Tree
 
@@ -30,7 +30,7 @@ MAX_LEAVES = 256
 HURRIED_ROWS = 200_000  # after Ctrl-C, counting more rows than these in every smaller tree takes too long
 
 
-class CompactTreeClassifier(EvolvedClassifier):
+class CompactTreeClassifier(TreeClassifier, EvolvedEstimator):
     """A small tree, evolved by operators that look at the data and kept from overfitting by a teacher.
 
     Parameters

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gpdt.checks import check_choice, check_integer, check_number
-from gpdt.estimators.base import TreeClassifier
+from gpdt.estimators.base import TreeEstimator
 from gpdt.evolution.checkpoint import read_header
 from gpdt.evolution.control import RunControl, checked_control
 from gpdt.evolution.loop import Result, finish, search
@@ -18,7 +18,7 @@ from gpdt.evolution.toolbox import Toolbox
 from gpdt.trees.tree import Tree
 
 
-class EvolvedClassifier(TreeClassifier):
+class EvolvedEstimator(TreeEstimator):
     """A subclass's `_learn` calls `_run_seed`, `_configured`, `_search` and `_finish`, in that order."""
 
     configure: Callable[[Toolbox], Any] | None

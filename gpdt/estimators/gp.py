@@ -12,10 +12,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from gpdt.checks import check_integer
-from gpdt.data.dataset import Dataset
-from gpdt.data.training import Training
-from gpdt.estimators.base import presented
-from gpdt.estimators.evolved import EvolvedClassifier
+from gpdt.estimators.base import TreeClassifier, presented
+from gpdt.estimators.evolved import EvolvedEstimator
 from gpdt.evolution.control import RunControl, checked_control
 from gpdt.evolution.grammar import Individual
 from gpdt.evolution.hook import emphasised
@@ -23,6 +21,8 @@ from gpdt.evolution.loop import hooked, search
 from gpdt.evolution.run import Run
 from gpdt.evolution.seeds import derive
 from gpdt.evolution.toolbox import SETTINGS, Toolbox, build_toolbox
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.training import Training
 from gpdt.pruning.holdout import class_factors
 from gpdt.pruning.strength import check_prune_lambda, choose_lambda, warn_if_collapsed
 from gpdt.pruning.validation import FIXED_LAMBDA, Learner
@@ -30,7 +30,7 @@ from gpdt.trees.simplify import simplify
 from gpdt.trees.tree import Tree
 
 
-class GPDTClassifier(EvolvedClassifier):
+class GPDTClassifier(TreeClassifier, EvolvedEstimator):
     """A tree evolved by genetic programming, widened by a (1+1)-ES, and pruned by R(λ).
 
     Parameters

@@ -3,9 +3,9 @@
 from typing import Any
 
 from gpdt.checks import check_choice
-from gpdt.data.training import Training
 from gpdt.estimators.base import TreeClassifier
 from gpdt.greedy.grower import grow_full
+from gpdt.problem.training import Training
 from gpdt.pruning import prune_cvp, prune_ebp, prune_mep, prune_pep, prune_rep, prune_stability
 from gpdt.pruning.holdout import FEWEST_ROWS, class_factors, hold_out
 from gpdt.pruning.strength import check_prune_lambda, choose_lambda, warn_if_collapsed

@@ -12,10 +12,10 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted
 
-from gpdt.data.encoding import Feature
 from gpdt.estimators.base import TreeClassifier
 from gpdt.evolution.grammar import Individual
 from gpdt.evolution.toolbox import Toolbox
+from gpdt.problem.features import Feature
 from gpdt.trees.tree import Tree
 
 

@@ -9,9 +9,9 @@ from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold, check_cv
 from sklearn.utils import _safe_indexing
 
-from gpdt.data.inputs import as_frequencies, as_labels, as_table
 from gpdt.estimators.compact import CompactTreeClassifier
 from gpdt.evolution.control import checked_control
+from gpdt.problem.inputs import as_frequencies, as_labels, as_table
 
 
 def size_curve(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import math
 import re
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,14 @@ import pandas as pd
 from deap.tools import Logbook
 
 from gpdt import __version__
-from gpdt.data.encoding import Column, Encoder
+from gpdt.problem.encoding import Encoder
+from gpdt.problem.features import Column
 from gpdt.trees.tree import Tree
 
 FORMAT = "gpdt-model"
 VERSION = 1
 DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|str|bytes|object|datetime64\[\w+\]"
+ARRAYS = ("left", "right", "features", "weights", "bias", "probabilities", "counts")
 ROUTING = "_metadata_request"  # what `set_fit_request` asked for, which a parallel search needs
 
 
@@ -59,10 +60,7 @@ def check_version(state: Any) -> None:
 def encode(value: Any) -> Any:
     """JSON values, with a "type" on whatever JSON lacks. An object of any other kind is left as it is."""
     if isinstance(value, Tree):
-        return {
-            "type": "tree",
-            **{field.name: getattr(value, field.name).tolist() for field in fields(value)},
-        }
+        return {"type": "tree", **{name: getattr(value, name).tolist() for name in ARRAYS}}
     if isinstance(value, Encoder):
         return {"type": "encoder", "columns": [encode(column._asdict()) for column in value.columns]}
     if isinstance(value, Logbook):
@@ -98,8 +96,16 @@ def decode(value: Any) -> Any:
         case "tree":
             return _decode_tree(value)
         case "encoder":
-            columns = (Column(**column) for column in decode(value["columns"]))
-            return Encoder(tuple(column._replace(categories=tuple(column.categories)) for column in columns))
+            stored = decode(value["columns"])
+            columns = (
+                Column(**{key.replace("gaps", "missing"): each[key] for key in each}) for each in stored
+            )
+            return Encoder(
+                tuple(
+                    column._replace(categories=tuple(column.categories), rare=tuple(column.rare))
+                    for column in columns
+                )
+            )
         case "logbook":
             logbook = Logbook()
             logbook.header = decode(value["header"])
@@ -116,7 +122,7 @@ def decode(value: Any) -> Any:
 
 def _decode_tree(value: dict[str, Any]) -> Tree:
     """The compiled code trusts a tree's indices, so a stored one is checked in full."""
-    arrays = {field.name: np.array(value[field.name]) for field in fields(Tree)}
+    arrays: dict[str, Any] = {name: np.array(value[name]) for name in ARRAYS}
     for name, array in arrays.items():
         kinds = "i" if name in ("left", "right", "features") else "if"
         n_dimensions = 1 if name in ("left", "right", "bias") else 2

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from gpdt.checks import check_choice
-from gpdt.data.dataset import Dataset
 from gpdt.evolution.genomes import Genomes, pack
 from gpdt.evolution.grammar import Grammar
 from gpdt.evolution.tallies import Blocks, Tallies, tally
 from gpdt.evolution.tokens import Forest
+from gpdt.problem.dataset import Dataset
 
 METRICS = ["accuracy", "balanced_accuracy", "macro_f1"]
 BLOCKS_PER_TASK = 8  # fixed, so that the sums round alike whatever the number of threads

@@ -4,9 +4,9 @@ from typing import Any
 
 from deap import base
 
-from gpdt.data.dataset import Dataset
 from gpdt.evolution.seeds import next_seed
 from gpdt.margin import maximize_margins, tree_margin
+from gpdt.problem.dataset import Dataset
 from gpdt.pruning import prune_stability
 from gpdt.trees.simplify import simplify
 from gpdt.trees.tree import Tree

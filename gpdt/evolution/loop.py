@@ -17,7 +17,6 @@ from deap import base
 from joblib import Parallel, delayed
 
 from gpdt.checks import check_integer, check_number, draw_seed
-from gpdt.data.dataset import Dataset
 from gpdt.evolution import seeds
 from gpdt.evolution.checkpoint import (
     Header,
@@ -32,6 +31,7 @@ from gpdt.evolution.conversion import genome_to_tree
 from gpdt.evolution.generation import Stages
 from gpdt.evolution.run import Run, advance, begin, migrate
 from gpdt.interrupts import safe_interrupts
+from gpdt.problem.dataset import Dataset
 from gpdt.threads import thread_map
 from gpdt.trees.tree import Tree
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpdt.compiled import inlined, lean_kernel, uint64
-from gpdt.data.dataset import Dataset
 from gpdt.evolution.answers import Columns, answer
 from gpdt.evolution.genomes import GENES, Genomes
 from gpdt.evolution.lanes import WORD, WORDS, aligned, any_bit, count_bits, load, no_bits, store
+from gpdt.problem.dataset import Dataset
 
 BLOCK = WORD * WORDS
 WEIGHT_BITS = 52

@@ -8,9 +8,6 @@ import pandas as pd
 from deap import base
 
 from gpdt.checks import check_choice, check_integer, check_number
-from gpdt.data.dataset import Dataset
-from gpdt.data.inputs import as_table
-from gpdt.data.training import Training, prepare
 from gpdt.evolution import stock
 from gpdt.evolution.conversion import genome_to_tree, tree_to_nodes
 from gpdt.evolution.fitness import Scorer
@@ -18,6 +15,9 @@ from gpdt.evolution.genomes import pack
 from gpdt.evolution.grammar import Grammar, Individual
 from gpdt.evolution.hook import post_evolution
 from gpdt.evolution.tokens import Forest, Shape
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.inputs import as_table
+from gpdt.problem.training import Training, prepare
 from gpdt.pruning.validation import FIXED_LAMBDA
 from gpdt.trees.tree import Tree
 

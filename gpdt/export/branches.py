@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from gpdt.data.encoding import Feature
 from gpdt.export.model import Model
 from gpdt.export.wording import signed_sum
+from gpdt.problem.features import Feature
 
 
 def chain(model: Model, node: int) -> Iterator[tuple[tuple[int, bool] | None, int]]:

@@ -10,7 +10,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from gpdt.data.encoding import Column, Encoder, Feature
+from gpdt.problem.encoding import Encoder
+from gpdt.problem.features import Column, Feature
 from gpdt.trees.tree import Tree
 
 

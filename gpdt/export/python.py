@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from gpdt.data.encoding import Feature
 from gpdt.export.branches import chain, inequality
 from gpdt.export.model import Model
 from gpdt.export.wording import condition
+from gpdt.problem.features import Feature
 
 SOURCE = '''"""A decision tree. A row is a dict by column name, with None or NaN for a gap."""
 

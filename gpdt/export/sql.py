@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from gpdt.data.encoding import Feature
 from gpdt.export.branches import chain, inequality
 from gpdt.export.model import Model
+from gpdt.problem.features import Feature
 
 
 def export_sql(model: Any) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gpdt.data.encoding import Feature
 from gpdt.export.model import Model
+from gpdt.problem.features import Feature
 from gpdt.trees.rounding import case_threshold, out_of_reach
 
 MAX_LOGICAL_TERMS = 4  # beyond this a sum of points is shorter than its "and"s and "or"s

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import entr
 
-from gpdt.data.dataset import Dataset
 from gpdt.greedy.cuts import TIE, Cuts, best_cuts, first_best
+from gpdt.problem.dataset import Dataset
 from gpdt.trees.tree import Tree, estimate_probabilities
 
 

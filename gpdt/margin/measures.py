@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from gpdt.data.dataset import Dataset
 from gpdt.margin.discriminants import visit
 from gpdt.margin.objective import Scratch, score_rows, split_margin
+from gpdt.problem.dataset import Dataset
 from gpdt.trees.tree import Tree
 
 

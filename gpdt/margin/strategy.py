@@ -8,10 +8,10 @@ import numpy as np
 
 from gpdt.checks import check_integer, check_number, draw_seed
 from gpdt.compiled import inlined, lean_kernel
-from gpdt.data.dataset import Dataset
 from gpdt.margin.discriminants import Rows, visit
 from gpdt.margin.guard import Stakes, standing
 from gpdt.margin.objective import Scratch, score_rows, split_margin
+from gpdt.problem.dataset import Dataset
 from gpdt.trees.tree import Tree
 
 IN_TURN_PROBABILITY = 0.7

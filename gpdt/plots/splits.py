@@ -13,7 +13,6 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from gpdt.checks import check_choice
-from gpdt.data.inputs import as_labels
 from gpdt.export.captions import class_name, colour, question, wrapped
 from gpdt.export.model import Model
 from gpdt.export.wording import count_of
@@ -21,6 +20,7 @@ from gpdt.plots.canvas import INK, drawing
 from gpdt.plots.layout import BORDER, GAP, shown_splits
 from gpdt.plots.scatter import axes_of_split, draw_split
 from gpdt.plots.tree import PADDING, Box, Sheet, draw_tree
+from gpdt.problem.inputs import as_labels
 
 PLOT_SIZE = (1.95, 1.55)  # inches
 GRID_COLUMNS = 3

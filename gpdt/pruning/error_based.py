@@ -1,11 +1,12 @@
 """EBP, the pruner of C4.5, which can also raise a branch into its parent's place."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 from gpdt.pruning.rivals import with_majorities
 from gpdt.trees import routing
 from gpdt.trees.tree import Tree
@@ -17,7 +18,9 @@ TOLERANCE = 0.1  # errors by which the simpler choice may be worse
 def prune_ebp(tree: Tree, data: Dataset) -> Tree:
     """Error-based pruning: from the bottom up, the best of a leaf, the subtree, and its larger branch."""
     tree = with_majorities(tree, data)
-    features, weights, bias = tree.features.copy(), tree.weights.copy(), tree.bias.copy()
+    names = "features", "weights", "bias", "missing", "missing_right"
+    questions: dict[str, Any] = {name: getattr(tree, name).copy() for name in names}
+    features, weights, bias, missing, missing_right = questions.values()
     children = np.where(tree.is_leaf, np.arange(tree.n_nodes), [tree.left, tree.right]).T.copy()
     reached = np.zeros(len(data), np.int64)  # each row's leaf, in the subtrees that are done
     errors = np.zeros(tree.n_nodes)  # of those subtrees
@@ -31,6 +34,8 @@ def prune_ebp(tree: Tree, data: Dataset) -> Tree:
             errors[node] = _estimated_errors(data, rows, reached[rows])
         elif not sides:
             goes_right = routing.project(data.X, rows, features, weights, node) + bias[node] > 0
+            for flag in missing[node][missing[node] >= 0]:
+                goes_right[data.X[rows, flag] > 0] = missing_right[node]
             rows[:] = np.append(rows[~goes_right], rows[goes_right])  # in place, so all nodes share one array
             sides = np.split(rows, [np.count_nonzero(~goes_right)])
             waiting += [
@@ -42,19 +47,19 @@ def prune_ebp(tree: Tree, data: Dataset) -> Tree:
             larger = int(data.weights[sides[1]].sum() >= data.weights[sides[0]].sum())
             branch, kept, moved = children[node, larger], sides[larger], sides[1 - larger]
             landed = np.full(len(moved), branch)
-            routing.descend(data.X, moved, children, features, weights, bias, landed)
+            routing.descend(data.X, moved, children, features, weights, bias, missing, missing_right, landed)
             as_branch = _estimated_errors(data, np.append(kept, moved), np.append(reached[kept], landed))
             errors[node] = errors[children[node]].sum()
             if _estimated_errors(data, rows, np.zeros_like(rows)) <= min(errors[node], as_branch) + TOLERANCE:
                 children[node] = node
                 waiting.append((node, rows, []))
             elif as_branch <= errors[node] + TOLERANCE:
-                for array in (children, features, weights, bias):
+                for array in (children, *questions.values()):
                     array[node] = array[branch]
                 waiting.append((node, rows, []))  # the branch has more rows now, so it is pruned again
 
     left, right = np.where(children[:, 0] == np.arange(tree.n_nodes), -1, children.T)
-    tree = replace(tree, features=features, weights=weights, bias=bias).rewired(left, right)
+    tree = replace(tree, **questions).rewired(left, right)
     return tree.recounted(data, relabel=True)
 
 

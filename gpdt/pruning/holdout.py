@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.data.dataset import Dataset
-from gpdt.data.training import Training
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.training import Training
 
 FEWEST_ROWS = 30  # with fewer, none can be spared
 COMMON = 5  # repeats

@@ -6,7 +6,7 @@
 import numpy as np
 from scipy.special import entr
 
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 from gpdt.pruning.stability import TIE
 from gpdt.trees.simplify import drop_unreached
 from gpdt.trees.tree import Tree

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpdt.checks import check_number
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 from gpdt.trees.tree import Tree
 
 TIE = 1e-12  # sums that differ by less than this share of the total weight differ only by rounding

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from gpdt.checks import check_choice, check_number
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 from gpdt.pruning.validation import ONE_LEAF_LAMBDA, Learner, validated_lambda
 from gpdt.trees.tree import Tree
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 from gpdt.pruning.holdout import FEWEST_ROWS, Part, hold_out
 from gpdt.pruning.stability import prune_for_each
 from gpdt.trees.tree import Tree

@@ -13,12 +13,12 @@ from gpdt import __version__
 from gpdt.export.captions import class_name, colour
 from gpdt.export.model import Model
 from gpdt.export.wording import conditions, count_of, notes, purity, words
+from gpdt.io.tables.study import Study
 from gpdt.plots.canvas import Image, as_image
 from gpdt.plots.curves import plot_evolution, plot_size_curve
 from gpdt.plots.splits import plot_splits
 from gpdt.plots.tree import plot_tree
 from gpdt.report.scoring import MAJORITY, Score
-from gpdt.tables.study import Study
 
 MAX_RULES = 100
 MAX_CLASSES = 30  # of the confusion matrix

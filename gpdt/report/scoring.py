@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import gpdt
-from gpdt.data.training import prepare
 from gpdt.export.wording import count_of
+from gpdt.problem.training import prepare
 
 MAJORITY = "majority class"
 FOREST_ROWS = 20_000  # for each tree, which bounds a forest's time and memory on large data

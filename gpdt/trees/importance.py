@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpdt.data.dataset import deviation
-from gpdt.data.training import Training
+from gpdt.problem.dataset import deviation
+from gpdt.problem.training import Training
 from gpdt.trees.tree import Tree
 
 

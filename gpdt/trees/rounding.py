@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.data.encoding import Column
-from gpdt.data.training import Training
+from gpdt.problem.features import Column
+from gpdt.problem.training import Training
 from gpdt.trees import routing
 from gpdt.trees.simplify import drop_unreached
 from gpdt.trees.tree import Tree

@@ -36,6 +36,8 @@ def descend(
     features: np.ndarray,
     weights: np.ndarray,
     bias: np.ndarray,
+    missing: np.ndarray,
+    missing_right: np.ndarray,
     nodes: np.ndarray,
 ) -> None:
     """Move each row's entry in `nodes` down to its leaf. A leaf is its own child.
@@ -52,6 +54,9 @@ def descend(
                 place = moving[offset]
                 node, row = uint64(nodes[place]), uint64(rows[place])
                 goes_right = _weighted_sum(X, row, features, weights, node) + bias[node] > 0
+                for term in range(missing.shape[1]):
+                    if missing[node, term] >= 0 and X[row, uint64(missing[node, term])] > 0:
+                        goes_right = missing_right[node]
                 nodes[place] = children[node, uint64(goes_right)]
             n_were_moving, n_moving = n_moving, 0
             for offset in range(n_were_moving):  # apart, or each row above would wait for the one before

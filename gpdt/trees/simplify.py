@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 from gpdt.trees.tree import Tree
 
 
 def simplify(tree: Tree, data: Dataset) -> Tree:
     """Remove branches that no row reaches, splits with one class on both sides, and idle terms."""
     tree = drop_unreached(tree, data)
+    if not data.n_classes:  # no two leaves of a quantity answer alike
+        return _drop_idle_terms(tree, data).recounted(data)
     answers = np.where(tree.is_leaf, tree.labels, -1)  # -1 where a subtree has several
     probabilities = tree.probabilities.copy()
     for node in tree.splits[::-1]:

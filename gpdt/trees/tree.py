@@ -3,41 +3,99 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpdt.data.dataset import Dataset
+from gpdt.problem.dataset import Dataset
 from gpdt.trees import routing
+from gpdt.trees.linear import LinearLeaf
 
 Terms = Sequence[tuple[int, float]]
 
 
-@dataclass(frozen=True, eq=False)
-class Tree:
-    """Node 0 is the root, and children come after their parent. Nothing changes a tree in place.
+class Question(NamedTuple):
+    """What a split asks. A row goes right where the sum of its terms and the bias exceeds 0.
 
-    A row goes right where `sum(weights * x[features]) + bias > 0`, and left otherwise.
-    Build one by hand with `Tree.leaf` and `Tree.split`.
+    A row in which any of the `missing` indicators is on goes by `missing_right` instead.
+    A set of categories is a sum of one column's indicators, all with the same weight.
     """
 
-    left: np.ndarray  # (nodes,); -1 at a leaf
-    right: np.ndarray  # (nodes,); -1 at a leaf
-    features: np.ndarray  # (nodes, terms); -1 after a split's last term
-    weights: np.ndarray  # (nodes, terms)
-    bias: np.ndarray  # (nodes,)
-    probabilities: np.ndarray  # (nodes, classes); a node answers with its most probable class
-    counts: np.ndarray  # (nodes, classes); the weight of the training rows that reach the node
+    terms: tuple[tuple[int, float], ...]  # (feature, weight)
+    bias: float
+    missing: tuple[int, ...] = ()
+    missing_right: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A decision tree as flat arrays. Build one by hand with `Tree.leaf` and `Tree.split`.
+
+    Node 0 is the root, and children come after their parent. Nothing changes a tree in place.
+    A row goes right where `sum(weights * x[features]) + bias > 0`, and left otherwise.
+
+    Parameters
+    ----------
+    left, right : array of shape (nodes,)
+        The children; -1 at a leaf.
+    features, weights : array of shape (nodes, terms)
+        Each split's terms. `features` is -1 after the last.
+    bias : array of shape (nodes,)
+    probabilities : array of shape (nodes, classes)
+        A regression tree has one column, of ones.
+    counts : array of shape (nodes, classes)
+        The weight of the training rows that reach each node.
+    missing : array of shape (nodes, indicators), optional
+        Features that flag a missing value, and -1 after the last. Where one is on, the sum is not asked.
+    missing_right : array of shape (nodes,), optional
+        Whether such a row goes right.
+    values : array of shape (nodes,), optional
+        The number that each node of a regression tree predicts.
+    means, spreads : array of shape (nodes,), optional
+        In a regression tree, the mean and the standard deviation of the training targets at each node.
+    linear : tuple, optional
+        For each node None, or the linear model that answers there. Its probabilities or value are then means.
+    costs : array of shape (classes, classes), optional
+        Of each true class (row) and predicted class (column). The class of least expected cost is predicted.
+    """
+
+    left: np.ndarray
+    right: np.ndarray
+    features: np.ndarray
+    weights: np.ndarray
+    bias: np.ndarray
+    probabilities: np.ndarray
+    counts: np.ndarray
+    missing: np.ndarray = field(default_factory=lambda: np.empty(0))
+    missing_right: np.ndarray = field(default_factory=lambda: np.empty(0))
+    values: np.ndarray | None = None
+    means: np.ndarray | None = None
+    spreads: np.ndarray | None = None
+    linear: tuple[LinearLeaf | None, ...] | None = None
+    costs: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        for field in fields(self):  # one type and layout, so that each kernel compiles once
-            dtype = np.int64 if field.name in ("left", "right", "features") else np.float64
-            object.__setattr__(self, field.name, np.array(getattr(self, field.name), dtype, order="C"))
+        given = vars(self)
+        if not np.size(self.missing):
+            given.update(missing=np.empty((len(self.left), 0)), missing_right=np.zeros(len(self.left)))
+        for name, dtype in _DTYPES.items():  # one type and layout, so that each kernel compiles once
+            if given[name] is not None:
+                given[name] = np.array(given[name], dtype, order="C")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A tree that was pickled before it had a field takes that field's default."""
+        vars(self).update(
+            vars(Tree(**{each.name: state[each.name] for each in fields(self) if each.name in state}))
+        )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Tree) and all(
-            np.array_equal(getattr(self, field.name), getattr(other, field.name)) for field in fields(self)
+        return (
+            isinstance(other, Tree)
+            and self.linear == other.linear
+            and all(np.array_equal(getattr(self, name), getattr(other, name)) for name in _DTYPES)
         )
 
     def __repr__(self) -> str:
@@ -45,29 +103,17 @@ class Tree:
 
     @classmethod
     def leaf(cls, label: int, n_classes: int) -> Tree:
+        """The tree that answers with the class number `label`, of `n_classes`."""
         none, certain = np.array([-1]), np.array([np.arange(n_classes) == label])
         return cls(none, none, np.array([none]), np.zeros((1, 1)), np.zeros(1), certain, 0 * certain)
 
     @classmethod
     def split(cls, terms: Terms, bias: float, left: Tree, right: Tree) -> Tree:
         """The tree that asks `terms`, pairs of (feature, weight), and hands on to `left` or `right`."""
-        size = 1 + left.n_nodes + right.n_nodes
-        width = max(len(terms), left.features.shape[1], right.features.shape[1])
-        lefts, rights = np.full(size, 1), np.full(size, 1 + left.n_nodes)
-        features, weights = np.full((size, width), -1), np.zeros((size, width))
-        for place, (feature, weight) in enumerate(terms):
-            features[0, place], weights[0, place] = feature, weight
-        for start, part in ((1, left), (1 + left.n_nodes, right)):
-            nodes, used = slice(start, start + part.n_nodes), slice(part.features.shape[1])
-            lefts[nodes] = np.where(part.is_leaf, -1, part.left + start)
-            rights[nodes] = np.where(part.is_leaf, -1, part.right + start)
-            features[nodes, used], weights[nodes, used] = part.features, part.weights
-        blend = (left.probabilities[0] + right.probabilities[0]) / 2
-        probabilities = np.vstack([blend, left.probabilities, right.probabilities])
-        counts = np.vstack([left.counts[0] + right.counts[0], left.counts, right.counts])
-        return cls(
-            lefts, rights, features, weights, np.r_[bias, left.bias, right.bias], probabilities, counts
-        )
+        blend, total = (left.probabilities[0] + right.probabilities[0]) / 2, left.counts[0] + right.counts[0]
+        root = replace(left.subtree(0, 0), probabilities=blend[None], counts=total[None], linear=None)
+        stump = root.with_question(0, Question(tuple(terms), bias))
+        return stump.grafted(2, right).grafted(1, left)
 
     @property
     def n_nodes(self) -> int:
@@ -75,7 +121,7 @@ class Tree:
 
     @property
     def n_leaves(self) -> int:
-        return int(self.is_leaf.sum())
+        return int(np.count_nonzero(self.left < 0))
 
     @property
     def is_leaf(self) -> np.ndarray:
@@ -88,39 +134,79 @@ class Tree:
 
     @property
     def labels(self) -> np.ndarray:
-        return self.probabilities.argmax(axis=1)
+        """The class number that each node answers with."""
+        return self.decide(self.probabilities)
 
     @property
     def depths(self) -> np.ndarray:
-        depths = np.zeros(self.n_nodes, np.int64)
-        for node in self.splits:
-            depths[[self.left[node], self.right[node]]] = depths[node] + 1
-        return depths
+        depths = [0] * self.n_nodes
+        for node, (left, right) in enumerate(zip(self.left.tolist(), self.right.tolist(), strict=True)):
+            if left >= 0:
+                depths[left] = depths[right] = depths[node] + 1
+        return np.array(depths)
 
     @property
     def depth(self) -> int:
         return int(self.depths.max())
+
+    @cached_property
+    def used_features(self) -> np.ndarray:
+        """All that the splits and the leaves read, in order."""
+        in_leaves = [feature for leaf in self.linear or () if leaf for feature in leaf.features]
+        used = np.unique([*self.features.flat, *self.missing.flat, *in_leaves])
+        return used[used >= 0]
 
     def terms(self, node: int) -> list[tuple[int, float]]:
         """A split's (feature, weight) pairs."""
         pairs = zip(self.features[node].tolist(), self.weights[node].tolist(), strict=True)
         return [(feature, weight) for feature, weight in pairs if feature >= 0]
 
+    def question(self, node: int) -> Question:
+        """What a split asks."""
+        missing = tuple(flag for flag in self.missing[node].tolist() if flag >= 0)
+        return Question(tuple(self.terms(node)), self.bias.item(node), missing, self.missing_right.item(node))
+
     def apply(self, X: ArrayLike) -> np.ndarray:
         """The leaf that each row of encoded features reaches."""
         X = self._checked(X)
         return self._descend(X, np.arange(len(X)), 0)
 
+    def outputs(self, X: ArrayLike) -> np.ndarray:
+        """For each row of encoded features, the probability of each class, or one column with its number."""
+        leaves = self.apply(X := self._checked(X))
+        outputs = (self.probabilities if self.values is None else self.values[:, None]).take(leaves, axis=0)
+        for node, model in enumerate(self.linear or ()):
+            if model:
+                rows = np.flatnonzero(leaves == node)
+                outputs[rows] = model.outputs(X, rows)
+        return outputs
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """For each row of probabilities, the likeliest class number, or that of least expected cost."""
+        return (
+            probabilities.argmax(axis=1)
+            if self.costs is None
+            else (probabilities @ self.costs).argmin(axis=1)
+        )
+
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The class number of each row of encoded features."""
-        return self.labels[self.apply(X)]
+        """The class number of each row of encoded features or, in a regression tree, its number."""
+        if self.values is not None:
+            return self.outputs(X)[:, 0]
+        return self.decide(self.outputs(X)) if self.linear else self.labels[self.apply(X)]
 
     def accuracy(self, data: Dataset) -> float:
+        """The weighted share of the rows whose class is predicted."""
         return float(np.average(self.predict(data.X) == data.y, weights=data.weights))
 
     def scores(self, node: int, X: ArrayLike, rows: np.ndarray) -> np.ndarray:
-        """w·x + bias of one split, for these rows of X."""
-        return routing.project(self._checked(X), rows, self.features, self.weights, node) + self.bias[node]
+        """w·x + bias of one split, for these rows of X. It is infinite where a missing value decides."""
+        scores = (
+            routing.project(X := self._checked(X), rows, self.features, self.weights, node) + self.bias[node]
+        )
+        for flag in self.missing[node][self.missing[node] >= 0]:
+            scores[X[rows, flag] > 0] = np.inf if self.missing_right[node] else -np.inf
+        return scores
 
     def partition(self, X: ArrayLike) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Each split, parents first, with the rows of X that reach it and their scores."""
@@ -129,8 +215,7 @@ class Tree:
         while waiting:
             node, rows = waiting.pop()
             if self.left[node] >= 0:
-                scores = routing.project(X, rows, self.features, self.weights, node) + self.bias[node]
-                yield node, rows, scores
+                yield node, rows, (scores := self.scores(node, X, rows))
                 waiting += [
                     (int(self.right[node]), rows[scores > 0]),
                     (int(self.left[node]), rows[scores <= 0]),
@@ -138,21 +223,48 @@ class Tree:
 
     def count(self, data: Dataset) -> np.ndarray:
         """The weight of each class at each node."""
-        cells = self.apply(data.X) * data.n_classes + data.y
-        counts = np.bincount(cells, data.weights, self.n_nodes * data.n_classes).reshape(self.n_nodes, -1)
-        for node in self.splits[::-1]:
-            counts[node] = counts[self.left[node]] + counts[self.right[node]]
-        return counts
+        width = max(data.n_classes, 1)
+        cells = self.apply(data.X) * width + data.classes
+        return self.summed_up(
+            np.bincount(cells, data.weights, self.n_nodes * width).reshape(self.n_nodes, -1)
+        )
+
+    def summed_up(self, at_leaves: np.ndarray) -> np.ndarray:
+        """For each node, the sum of its leaves' entries."""
+        totals = at_leaves.copy()
+        for node in self.splits[::-1].tolist():
+            totals[node] = totals[self.left[node]] + totals[self.right[node]]
+        return totals
+
+    def counted(self, data: Dataset) -> Tree:
+        """The same answers, with the counts of `data` and, for a quantity, its means and spreads."""
+        if data.n_classes:
+            return replace(self, counts=self.count(data))
+        leaves, centre = self.apply(data.X), np.average(data.y, weights=data.weights)
+        offsets = (data.y - centre) / (unit := np.abs(data.y - centre).max() or 1)
+        counts, firsts, seconds = (
+            self.summed_up(np.bincount(leaves, data.weights * offsets**power, self.n_nodes))
+            for power in range(3)
+        )
+        means, squares = (moment / np.where(counts > 0, counts, 1) for moment in (firsts, seconds))
+        spreads = unit * np.sqrt(np.maximum(squares - means**2, 0))
+        return replace(self, counts=counts[:, None], means=centre + unit * means, spreads=spreads)
 
     def recounted(self, data: Dataset, *, relabel: bool = False) -> Tree:
-        """The same splits, with counts and probabilities from `data`.
+        """The same splits, with counts and probabilities from `data`, or for a quantity its means as values.
 
         Leaves keep their labels unless `relabel` is set. Splits answer with their majority class.
         """
-        counts = self.count(data)
-        keeps_label = (self.is_leaf & (not relabel)) | ~counts.any(axis=1)
-        labels = np.where(keeps_label, self.labels, counts.argmax(axis=1))
-        return replace(self, probabilities=estimate_probabilities(counts, labels), counts=counts)
+        tree = replace(self.counted(data), linear=None)
+        if not data.n_classes:
+            return replace(tree, values=tree.means)
+        if self.costs is not None:  # the labels follow from the probabilities
+            return replace(
+                tree, probabilities=estimate_probabilities(tree.counts, tree.counts.argmax(axis=1))
+            )
+        keeps_label = (self.is_leaf & (not relabel)) | ~tree.counts.any(axis=1)
+        labels = np.where(keeps_label, self.labels, tree.counts.argmax(axis=1))
+        return replace(tree, probabilities=estimate_probabilities(tree.counts, labels))
 
     def collapsed(self, nodes: Iterable[int]) -> Tree:
         """The tree with these nodes turned into leaves."""
@@ -160,41 +272,110 @@ class Tree:
         left[nodes] = right[nodes] = -1
         return self.rewired(left, right)
 
+    def subtree(self, node: int, max_depth: int | None = None) -> Tree:
+        """All that hangs from a node, or its first levels."""
+        if max_depth is None:
+            return self.rewired(self.left, self.right, node)
+        is_cut = (depths := self.depths) >= depths[node] + max_depth
+        return self.rewired(np.where(is_cut, -1, self.left), np.where(is_cut, -1, self.right), node)
+
+    def with_question(self, node: int, question: Question) -> Tree:
+        """The tree that asks this at `node`. A leaf there gets two children that answer as it did."""
+        arrays = self._per_node(len(question.terms), len(question.missing))
+        if self.left[node] < 0:
+            arrays = {name: array[np.r_[: self.n_nodes, node, node]] for name, array in arrays.items()}
+            arrays["left"][node], arrays["right"][node] = self.n_nodes, self.n_nodes + 1
+        arrays["features"][node], arrays["weights"][node], arrays["missing"][node] = -1, 0, -1
+        for place, (feature, weight) in enumerate(question.terms):
+            arrays["features"][node, place], arrays["weights"][node, place] = feature, weight
+        arrays["missing"][node, : len(question.missing)] = question.missing
+        arrays["bias"][node] = question.bias
+        arrays["missing_right"][node] = question.missing_right and len(question.missing) > 0
+        return self._of(arrays) if self.left[node] >= 0 else self._in_preorder(arrays, 0)
+
+    def grafted(self, node: int, subtree: Tree) -> Tree:
+        """The tree with `subtree` in place of all that hangs from `node`, numbered anew in preorder."""
+        widths = np.max([(tree.features.shape[1], tree.missing.shape[1]) for tree in (self, subtree)], axis=0)
+        own, other = self._per_node(*widths), subtree._per_node(*widths)
+        for side in ("left", "right"):
+            own[side][own[side] == node] = self.n_nodes
+            other[side][other[side] >= 0] += self.n_nodes
+        if "linear" in own.keys() | other.keys():
+            for arrays in (own, other):
+                arrays.setdefault("linear", np.full(len(arrays["left"]), None))
+        both = {name: np.concatenate([own[name], other[name]]) for name in own if name in other}
+        return self._in_preorder(both, 0 if node else self.n_nodes)
+
     def rewired(self, left: np.ndarray, right: np.ndarray, root: int = 0) -> Tree:
         """The nodes that `root` reaches through these children, numbered anew in preorder."""
-        kept, waiting = [], [root]
+        return self._in_preorder(self._per_node() | {"left": left, "right": right}, root)
+
+    def _per_node(self, n_terms: int = 0, n_missing: int = 0) -> dict[str, np.ndarray]:
+        """Copies of the arrays that have an entry for each node, with room for so many terms."""
+        arrays = {name: array.copy() for name in _PER_NODE if (array := getattr(self, name)) is not None}
+        for name, width, filler in (
+            ("features", n_terms, -1),
+            ("weights", n_terms, 0),
+            ("missing", n_missing, -1),
+        ):
+            if (lack := width - arrays[name].shape[1]) > 0:
+                arrays[name] = np.hstack([arrays[name], np.full((self.n_nodes, lack), filler)])
+        if self.linear:
+            arrays["linear"] = np.fromiter(self.linear, object, self.n_nodes)
+        return arrays
+
+    def _in_preorder(self, arrays: dict[str, np.ndarray], root: int) -> Tree:
+        left, right = arrays["left"].tolist(), arrays["right"].tolist()
+        order, waiting = [], [root]
         while waiting:
-            kept.append(node := waiting.pop())
+            order.append(node := waiting.pop())
             if left[node] >= 0:
                 waiting += [right[node], left[node]]
-        numbers = np.full(self.n_nodes + 1, -1)  # the spare last entry maps -1 to itself
+        kept, numbers = np.array(order), np.full(len(left) + 1, -1)  # the spare last entry maps -1 to itself
         numbers[kept] = np.arange(len(kept))
-        is_split = left[kept] >= 0
-        return Tree(
-            numbers[left[kept]],
-            numbers[right[kept]],
-            np.where(is_split[:, None], self.features[kept], -1),
-            np.where(is_split[:, None], self.weights[kept], 0),
-            np.where(is_split, self.bias[kept], 0),
-            self.probabilities[kept],
-            self.counts[kept],
-        )
+        arrays = {name: array[kept] for name, array in arrays.items()}
+        arrays["left"], arrays["right"] = numbers[arrays["left"]], numbers[arrays["right"]]
+        is_leaf = arrays["left"] < 0
+        for name, filler in (
+            ("features", -1),
+            ("weights", 0),
+            ("bias", 0),
+            ("missing", -1),
+            ("missing_right", 0),
+        ):
+            arrays[name][is_leaf] = filler
+        return self._of(arrays)
+
+    def _of(self, arrays: dict[str, Any]) -> Tree:
+        models = tuple(np.where(arrays["left"] < 0, arrays["linear"], None)) if "linear" in arrays else ()
+        arrays["linear"] = models if any(models) else None
+        return Tree(**arrays, costs=self.costs)
 
     def _descend(self, X: np.ndarray, rows: np.ndarray, start: int) -> np.ndarray:
         """The leaves that these rows reach from a node."""
         children = np.where(self.is_leaf, np.arange(self.n_nodes), [self.left, self.right]).T.copy()
         nodes = np.full(len(rows), start)
-        routing.descend(X, rows, children, self.features, self.weights, self.bias, nodes)
+        splits = self.features, self.weights, self.bias, self.missing, self.missing_right
+        routing.descend(X, rows, children, *splits, nodes)
         return nodes
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
         X = np.asarray(X)
-        X = (
-            X if X.dtype == np.float32 else X.astype(np.float64, copy=False)
-        )  # the kernels widen float32 exactly
-        if X.ndim != 2 or X.shape[1] <= max(self.features.max(), 0):
-            raise ValueError(f"X has shape {X.shape}, but the tree reads feature {self.features.max()}.")
+        if X.dtype != np.float32:  # the kernels widen float32 exactly
+            X = X.astype(np.float64, copy=False)
+        if X.ndim != 2 or X.shape[1] <= self.used_features.max(initial=0):
+            raise ValueError(
+                f"X has shape {X.shape}, but the tree reads feature {self.used_features.max(initial=0)}."
+            )
         return X
+
+
+_PER_NODE = {
+    **dict.fromkeys(("left", "right", "features", "missing"), np.int64),
+    **dict.fromkeys(("weights", "bias", "probabilities", "counts", "values", "means", "spreads"), np.float64),
+    "missing_right": np.bool_,
+}
+_DTYPES = _PER_NODE | {"costs": np.float64}
 
 
 def estimate_probabilities(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:

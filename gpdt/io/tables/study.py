@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gpdt.data.inputs import MAX_CLASSES
-from gpdt.tables.columns import as_text, read_column, refuse_infinity
-from gpdt.tables.dates import holds_dates
-from gpdt.tables.table import Table, warn
+from gpdt.io.tables.columns import as_text, read_column, refuse_infinity
+from gpdt.io.tables.dates import holds_dates
+from gpdt.io.tables.table import Table, warn
+from gpdt.problem.inputs import MAX_CLASSES
 
 MAX_CATEGORIES = 10_000
 FEW = 20  # so many distinct values can always be classes or categories

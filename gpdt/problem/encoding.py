@@ -1,57 +1,33 @@
-"""Columns with gaps and categories become numeric features, still in the user's units."""
+"""Columns with missing values and categories become numeric features, still in the user's units."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_list_like
 
-from gpdt.data.inputs import Table, as_numbers
+from gpdt.problem.expressions import Expression
+from gpdt.problem.features import Category, Column, Feature
+from gpdt.problem.inputs import Table, as_numbers
 
 MAX_INDICATORS = 100  # of one column; its other categories count as rare
 RARE_SHARE = 0.002
-
-Category = str | int | float | bool
-
-
-class Column(NamedTuple):
-    name: str
-    median: float | None  # what a gap becomes; None in a categorical column
-    categories: tuple[Category, ...] = ()  # those that have an indicator, the most frequent first
-    has_gaps: bool = False
-    has_rare: bool = False
-    otherwise: Category | None = None  # of two categories, the one without an indicator
-    magnitude: float = 0.0  # of the largest number in training
-    label: Category | None = None  # what a DataFrame called the column; an array has no labels
-
-    @property
-    def key(self) -> Category:
-        """What a row calls the column. The rules say `name`, which for the label 3 is x3."""
-        return self.name if self.label is None else self.label
-
-    @property
-    def known(self) -> tuple[Category, ...]:
-        """The categories that the model has a name for."""
-        return self.categories if self.otherwise is None else (*self.categories, self.otherwise)
-
-
-class Feature(NamedTuple):
-    """A column's number, or a 0/1 indicator: of a category, of any other (rare or unseen), or of a gap."""
-
-    column: int
-    kind: Literal["number", "category", "other", "missing"]
-    category: Category | None = None
+MAX_RARE = 10_000  # rare categories of one column that a model remembers
 
 
 @dataclass(frozen=True)
 class Encoder:
-    columns: tuple[Column, ...]
+    """Turns a table into finite features. Extending it never changes the number of a feature."""
+
+    columns: tuple[Column, ...]  # of the table
+    derived: tuple[Column, ...] = ()  # each has an expression over the table's columns
+    added: tuple[Feature, ...] = ()  # the features of derived columns, and those that a user's split asks for
 
     @classmethod
     def fit(cls, table: Table, weights: np.ndarray, categorical: Iterable[str | int] | None) -> Encoder:
@@ -70,8 +46,13 @@ class Encoder:
         return cls(tuple(columns))
 
     @cached_property
+    def all_columns(self) -> tuple[Column, ...]:
+        """What `Feature.column` counts: the table's columns, and then the derived ones."""
+        return (*self.columns, *self.derived)
+
+    @cached_property
     def features(self) -> tuple[Feature, ...]:
-        """The indicators of gaps come last, so in a table of numbers feature j is column j."""
+        """The indicators of missing values come late, so in a table of numbers feature j is column j."""
         features = []
         for index, column in enumerate(self.columns):
             if column.median is not None:
@@ -79,12 +60,41 @@ class Encoder:
             features += [Feature(index, "category", category) for category in column.categories]
             if column.has_rare or (column.median is None and not column.categories):
                 features.append(Feature(index, "other"))
-        gaps = [Feature(index, "missing") for index, column in enumerate(self.columns) if column.has_gaps]
-        return (*features, *gaps)
+        missing = [
+            Feature(index, "missing") for index, column in enumerate(self.columns) if column.has_missing
+        ]
+        return (*features, *missing, *self.added)
+
+    @cached_property
+    def numbers(self) -> dict[Feature, int]:
+        """The number of each feature."""
+        return {feature: number for number, feature in enumerate(self.features)}
+
+    def with_features(self, features: Iterable[Feature]) -> Encoder:
+        """An encoder that also has these features."""
+        new = [feature for feature in dict.fromkeys(features) if feature not in self.numbers]
+        return replace(self, added=(*self.added, *new))
+
+    def with_derived(
+        self, expression: Expression, name: str, values: np.ndarray, weights: np.ndarray
+    ) -> Encoder:
+        """An encoder with one more column of numbers, given its training `values` with NaN where missing."""
+        column = _number_column(name, pd.Series(values, copy=False), weights)
+        column = column._replace(median=column.median or 0.0, expression=expression)
+        index = len(self.all_columns)
+        features = [Feature(index, "number"), *[Feature(index, "missing")] * column.has_missing]
+        return replace(self, derived=(*self.derived, column)).with_features(features)
+
+    def sources(self, feature: Feature) -> list[int]:
+        """The columns of the table that a feature reads."""
+        expression = self.all_columns[feature.column].expression
+        return list(
+            dict.fromkeys(each.column for each in (expression.features() if expression else [feature]))
+        )
 
     def places(self, wanted: Iterable[int] | None = None) -> list[list[int]]:
         """For each column, the numbers of its features, or of those that are `wanted`."""
-        places: list[list[int]] = [[] for _ in self.columns]
+        places: list[list[int]] = [[] for _ in self.all_columns]
         for place in range(len(self.features)) if wanted is None else wanted:
             places[self.features[place].column].append(place)
         return places
@@ -96,23 +106,43 @@ class Encoder:
         table = self._in_training_order(table)
         if self._is_encoded(table):
             return np.asarray(table, np.float64 if wanted is None else None)
-        places = self.places(wanted)
         encoded = np.zeros((len(table), len(self.features)), order="F")
-        for index, column in enumerate(self.columns):
-            if column.median is not None:
-                numbers = as_numbers(_column(table, index), column.name)
-                gaps = np.isnan(numbers)
-                for place in places[index]:
+        for index, (column, places) in enumerate(zip(self.all_columns, self.places(wanted), strict=True)):
+            # A column of numbers is read even if no feature wants it, so that a fault in it is named.
+            if places or (column.median is not None and not column.expression):
+                found = self._values(table, index, [self.features[place] for place in places])
+                for place, values in zip(places, found, strict=True):
                     is_number = self.features[place].kind == "number"
-                    encoded[:, place] = np.where(gaps, column.median, numbers) if is_number else gaps
-            elif places[index]:
-                codes, found = _factorize(_column(table, index))
-                _refuse_other_spellings(column, found)
-                for place in places[index]:
-                    # A gap's code is -1, so it reads the last entry.
-                    answers = [_indicates(self.features[place], column, value) for value in [*found, None]]
-                    encoded[:, place] = np.array(answers)[codes]
+                    encoded[:, place] = (
+                        np.where(np.isnan(values), column.median or 0.0, values) if is_number else values
+                    )
         return encoded
+
+    def unimputed(self, X: np.ndarray, feature: Feature) -> np.ndarray:
+        """One feature of encoded rows, with NaN again where its number was missing."""
+        values, flag = X[:, self.numbers[feature]], self.numbers.get(Feature(feature.column, "missing"))
+        return (
+            values if feature.kind != "number" or flag is None else np.where(X[:, flag] > 0, np.nan, values)
+        )
+
+    def _values(self, table: Table, index: int, features: list[Feature]) -> list[np.ndarray]:
+        """These features of one column, with NaN for a missing number."""
+        column = self.all_columns[index]
+        if column.median is None:
+            codes, found = _factorize(_column(table, index))
+            _refuse_other_spellings(column, found)
+            # A missing value's code is -1, so it reads the last entry.
+            answers = (
+                [_indicates(feature, column, value) for value in [*found, None]] for feature in features
+            )
+            return [np.array(each, np.float64)[codes] for each in answers]
+        if column.expression:
+            numbers = column.expression.evaluate(
+                lambda feature: self._values(table, feature.column, [feature])[0], len(table)
+            )
+        else:
+            numbers = as_numbers(_column(table, index), column.name)
+        return [numbers if feature.kind == "number" else np.isnan(numbers) for feature in features]
 
     def _in_training_order(self, table: Table) -> Table:
         """Columns are matched by label where both tables have labels, and otherwise by place."""
@@ -129,12 +159,17 @@ class Encoder:
 
     def _is_encoded(self, table: Table) -> bool:
         """Whether the table is its own encoding, which saves copying a large one."""
-        is_plain = all(column.median is not None and not column.has_gaps for column in self.columns)
+        is_plain = all(column.median is not None and not column.has_missing for column in self.columns)
         dtypes = set(table.dtypes) if isinstance(table, pd.DataFrame) else {table.dtype}
-        if not is_plain or dtypes not in (
-            {np.dtype(np.float64)},
-            {np.dtype(np.float32)},
-            {np.dtype(np.int64)},
+        if (
+            not is_plain
+            or self.added
+            or dtypes
+            not in (
+                {np.dtype(np.float64)},
+                {np.dtype(np.float32)},
+                {np.dtype(np.int64)},
+            )
         ):
             return False
         with np.errstate(all="ignore"):  # the norm is the quickest pass that any NaN or infinity spoils
@@ -178,16 +213,24 @@ def _holds_categories(values: pd.Series) -> bool:
 
 def _number_column(name: str, values: pd.Series, weights: np.ndarray) -> Column:
     numbers = as_numbers(values, name)
-    gaps = np.isnan(numbers)
-    known = ~gaps & (weights > 0)
-    numbers, has_gaps = numbers[known], bool(weights[gaps].any())
+    is_missing = np.isnan(numbers)
+    known = ~is_missing & (weights > 0)
+    numbers, has_missing = numbers[known], bool(weights[is_missing].any())
     if not len(numbers):  # nothing shows that it holds numbers, so later rows may hold anything
-        return Column(name, None, has_gaps=has_gaps)
+        return Column(name, None, has_missing=has_missing)
     median, low, high = _weighted_median(numbers, weights[known]), float(numbers.min()), float(numbers.max())
     # The rules print the median, so it is kept to six digits unless the column's span needs more.
     roundings = (float(f"{median:.{digits}g}") for digits in range(6, 18))
     median = next(short for short in roundings if abs(short - median) <= (high / 2 - low / 2) * 1e-4)
-    return Column(name, median, has_gaps=has_gaps, magnitude=max(abs(low), abs(high)))
+    is_whole = bool((numbers[:100] % 1 == 0).all() and (numbers == np.round(numbers)).all())
+    return Column(
+        name,
+        median,
+        has_missing=has_missing,
+        magnitude=max(abs(low), abs(high)),
+        is_whole=is_whole,
+        is_flag=is_whole and (low, high) == (0, 1),
+    )
 
 
 def _weighted_median(numbers: np.ndarray, weights: np.ndarray) -> float:
@@ -206,15 +249,25 @@ def _weighted_median(numbers: np.ndarray, weights: np.ndarray) -> float:
 
 def _categorical_column(name: str, values: pd.Series, weights: np.ndarray) -> Column:
     codes, found = _factorize(values)
-    gap_weight, *totals = np.bincount(codes + 1, weights, len(found) + 1)
+    missing_weight, *totals = np.bincount(codes + 1, weights, len(found) + 1)
     seen = [(total, value) for total, value in zip(totals, found, strict=True) if total > 0]
     seen.sort(key=lambda entry: (-entry[0], repr(entry[1])))
     least = RARE_SHARE * weights.sum()
     common = tuple(value for total, value in seen[:MAX_INDICATORS] if total >= least)
-    if len(seen) == 2 and not gap_weight:  # one indicator will do; the unknown then counts as the commoner
+    if (
+        len(seen) == 2 and not missing_weight
+    ):  # one indicator will do; the unknown then counts as the commoner
         (_, rarer), (_, commoner) = sorted(seen, key=lambda entry: entry[0])
         return Column(name, None, (rarer,), otherwise=commoner)
-    return Column(name, None, common, has_gaps=bool(gap_weight), has_rare=len(common) < len(seen))
+    rare = tuple(value for _, value in seen[len(common) :])
+    return Column(
+        name,
+        None,
+        common,
+        bool(missing_weight),
+        has_rare=bool(rare),
+        rare=rare if len(rare) <= MAX_RARE else (),
+    )
 
 
 def _factorize(values: pd.Series) -> tuple[np.ndarray, list[Category]]:
@@ -225,7 +278,9 @@ def _factorize(values: pd.Series) -> tuple[np.ndarray, list[Category]]:
 
 def _plain(value: Any) -> Category:
     value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, float) and value.is_integer():  # a gap turns a column of integers into floats
+    if (
+        isinstance(value, float) and value.is_integer()
+    ):  # a missing value turns a column of integers into floats
         return int(value)
     return value if isinstance(value, Category) else str(value)
 

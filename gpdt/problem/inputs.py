@@ -26,7 +26,7 @@ def as_table(X: Any) -> Table:
 
 
 def as_numbers(values: pd.Series, name: str) -> np.ndarray:
-    """A column as float64, with NaN for its gaps."""
+    """A column as float64, with NaN for its missing values."""
     if values.dtype.kind in "mMc":
         raise ValueError(f"Column {name!r} holds {values.dtype} values. Turn them into numbers, or drop it.")
     try:
@@ -38,20 +38,40 @@ def as_numbers(values: pd.Series, name: str) -> np.ndarray:
             " Correct it, or declare the column categorical."
         ) from None
     if (infinite := np.isinf(numbers)).any():
-        raise ValueError(f"Column {name!r} holds infinity in row {infinite.argmax()}. Use NaN for a gap.")
+        raise ValueError(
+            f"Column {name!r} holds infinity in row {infinite.argmax()}. Use NaN for a missing value."
+        )
+    return numbers
+
+
+def _as_target(y: Any, n_rows: int) -> np.ndarray:
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    target = np.asarray(y)
+    target = column_or_1d(target, warn=True) if target.ndim != 1 else target
+    if len(target) != n_rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(target)}.")
+    return target
+
+
+def as_quantities(y: Any, n_rows: int) -> np.ndarray:
+    """The target of a regression, as finite numbers."""
+    target = pd.Series(_as_target(y, n_rows))
+    if target.dtype.kind in "mMc":
+        raise ValueError(f"y holds {target.dtype} values. Turn them into numbers.")
+    numbers = pd.to_numeric(target, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    if (is_bad := ~np.isfinite(numbers)).any():
+        value = target.iloc[row := int(is_bad.argmax())]
+        found = "no value (NaN)" if pd.isna(value) else "infinity" if np.isinf(numbers[row]) else repr(value)
+        raise ValueError(f"y has {found} in row {row}, and a regressor needs finite numbers.")
     return numbers
 
 
 def as_labels(y: Any, n_rows: int) -> np.ndarray:
-    if y is None:
-        raise ValueError("Fitting requires y to be passed, but the target y is None.")
-    labels = np.asarray(y)
-    labels = column_or_1d(labels, warn=True) if labels.ndim != 1 else labels
-    if len(labels) != n_rows:
-        raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(labels)}.")
+    labels = _as_target(y, n_rows)
     # In a list of words NumPy turns NaN into the word "nan".
-    if (gaps := pd.isna(np.ravel(np.array(y, object)) if isinstance(y, list) else labels)).any():
-        raise ValueError(f"y has no label (NaN) in row {gaps.argmax()}. Leave such rows out.")
+    if (is_missing := pd.isna(np.ravel(np.array(y, object)) if isinstance(y, list) else labels)).any():
+        raise ValueError(f"y has no label (NaN) in row {is_missing.argmax()}. Leave such rows out.")
     if pd.api.types.infer_dtype(labels) in ("floating", "mixed-integer-float"):
         numbers = labels.astype(np.float64)
         if (odd := np.isinf(numbers) | (numbers != np.round(numbers))).any():

@@ -10,9 +10,18 @@ from numpy.typing import ArrayLike
 
 @dataclass(init=False, eq=False)
 class Dataset:
-    """Finite features `X`, classes `y` numbered from 0, and `weights`, which are frequencies.
+    """Encoded rows.
 
-    `X` is in Fortran order: `X.T` is the contiguous array of columns that the kernels read.
+    Parameters
+    ----------
+    X : array of shape (rows, features)
+        Finite numbers. They are kept in Fortran order, so that `X.T` is a contiguous array of columns.
+    y : array of shape (rows,)
+        Class numbers from 0 or, with `n_classes=0`, the numbers to predict.
+    weights : array of shape (rows,), optional
+        Frequencies.
+    n_classes : int, optional
+        By default, one more than the largest of `y`.
     """
 
     X: np.ndarray
@@ -24,18 +33,25 @@ class Dataset:
         self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, n_classes: int | None = None
     ) -> None:
         self.X = np.require(X, np.float64, ["F", "W"])
-        self.y = np.require(y, np.int64, ["C", "W"])
+        self.y = np.require(y, np.float64 if n_classes == 0 else np.int64, ["C", "W"])
         self.weights = (
             np.ones(self.y.size) if weights is None else np.require(weights, np.float64, ["C", "W"])
         )
         if self.X.ndim != 2 or not (len(self.X),) == self.y.shape == self.weights.shape:
             raise ValueError("X must have two dimensions, and y and weights one entry for each of its rows.")
         self.n_classes = int(self.y.max(initial=0)) + 1 if n_classes is None else n_classes
-        if not np.array_equal(self.y, y) or ((self.y < 0) | (self.y >= self.n_classes)).any():
+        if self.n_classes and (
+            not np.array_equal(self.y, y) or ((self.y < 0) | (self.y >= self.n_classes)).any()
+        ):
             raise ValueError(f"y must hold class numbers from 0 to {self.n_classes - 1}.")
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The class number of each row. Where `y` is a quantity, all rows count as one class."""
+        return self.y if self.n_classes else np.zeros(len(self), np.int64)
 
     def take(self, rows: np.ndarray) -> Dataset:
         """The rows at these indices, or under this mask."""
@@ -46,7 +62,7 @@ class Dataset:
         return Dataset(self.X, self.y, weights, self.n_classes)
 
     def class_totals(self) -> np.ndarray:
-        return np.bincount(self.y, self.weights, self.n_classes)
+        return np.bincount(self.classes, self.weights, self.n_classes)
 
     def deviations(self) -> np.ndarray:
         return np.array([deviation(column, self.weights) for column in self.X.T])
@@ -62,13 +78,13 @@ class Dataset:
         if n_rows is None or n_rows >= len(self):
             return self
         order = self._shuffled_by_class(rng)
-        class_starts = np.flatnonzero(np.diff(self.y[order], prepend=-1))
+        class_starts = np.flatnonzero(np.diff(self.classes[order], prepend=-1))
         places = np.union1d(np.arange(n_rows) * len(self) // n_rows, class_starts)
         return self.take(np.sort(order[places]))
 
     def _shuffled_by_class(self, rng: np.random.Generator) -> np.ndarray:
         order = rng.permutation(len(self))
-        return order[np.argsort(self.y[order], kind="stable")]
+        return order[np.argsort(self.classes[order], kind="stable")]
 
 
 def deviation(values: np.ndarray, weights: np.ndarray) -> float:

@@ -7,8 +7,8 @@ import re
 import arff
 import pandas as pd
 
-from gpdt.tables.columns import read_numbers
-from gpdt.tables.table import Table, check_width, distinct_names
+from gpdt.io.tables.columns import read_numbers
+from gpdt.io.tables.table import Table, check_width, distinct_names
 
 FLAGS = re.IGNORECASE | re.MULTILINE
 ATTRIBUTE = re.compile(r"""^[ \t]*@attribute[ \t]+('(?:[^'\\\n]|\\.)*'|"[^"\n]*"|[^\s{]+)[ \t]*(.*)""", FLAGS)

@@ -10,11 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from gpdt.data.encoding import Column
-from gpdt.tables.columns import as_text, folded, read_numbers, refuse_infinity
-from gpdt.tables.numbers import to_numbers
-from gpdt.tables.read import open_table
-from gpdt.tables.table import Hints, Table, warn
+from gpdt.io.tables.columns import as_text, folded, read_numbers, refuse_infinity
+from gpdt.io.tables.numbers import to_numbers
+from gpdt.io.tables.read import open_table
+from gpdt.io.tables.table import Hints, Table, warn
+from gpdt.problem.features import Column
 
 FLAGS = {True: ["1", "yes", "y", "t"], False: ["0", "no", "n", "f"]}
 
@@ -57,7 +57,7 @@ def _read_column(table: Table, column: Column) -> pd.Series:
     else:
         values = refuse_infinity(table, read_numbers(table, name))
         _warn_of_another_scale(table, values, column)
-    if not column.has_gaps and (n_gaps := values.isna().sum()):
+    if not column.has_missing and (n_gaps := values.isna().sum()):
         warn(f"column {name!r} is empty in {n_gaps:,} of the rows, though in training it never was")
     return values
 

@@ -7,8 +7,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from gpdt.tables.numbers import DIGITS, NUMBER_GAPS, is_gap, looks_like_number
-from gpdt.tables.units import SIGN, UNIT
+from gpdt.io.tables.numbers import DIGITS, NUMBER_GAPS, is_gap, looks_like_number
+from gpdt.io.tables.units import SIGN, UNIT
 
 SAMPLE_ROWS = 200
 

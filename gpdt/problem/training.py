@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gpdt.checks import check_number
-from gpdt.data.dataset import Dataset
-from gpdt.data.encoding import Encoder
-from gpdt.data.inputs import MAX_CLASSES, as_frequencies, as_labels, as_table
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.encoding import Encoder
+from gpdt.problem.expressions import Expression
+from gpdt.problem.inputs import MAX_CLASSES, as_frequencies, as_labels, as_quantities, as_table
 
 
 class Scale(NamedTuple):
@@ -38,9 +40,44 @@ class Scale(NamedTuple):
 class Training:
     data: Dataset  # what a learner sees: scaled, and with the class weights
     real: Dataset  # the same rows in the user's units, weighted by their frequencies alone
-    classes: np.ndarray
+    classes: np.ndarray  # the label of each class number; empty where the target is a quantity
     encoder: Encoder
     scale: Scale
+
+    @classmethod
+    def of(cls, rows: Dataset, classes: np.ndarray, encoder: Encoder, class_weight: Any = None) -> Training:
+        """From encoded rows in the user's units, in any order and with any repeats."""
+        rows = rows if rows.weights.all() else rows.take(rows.weights > 0)
+        order, starts = _group_equal_rows([*rows.X.T, rows.y])
+        real = rows.take(order[starts]).reweighted(np.add.reduceat(rows.weights[order], starts))
+        real.X += 0.0  # -0.0 equals 0.0, so either may have come first
+        weights = real.weights
+        if class_weight is not None:
+            weights = weights * _class_factors(class_weight, classes, real.class_totals())[real.y]
+        if not weights.all():
+            real, weights = real.take(weights > 0), weights[weights > 0]
+        scale = Scale.fit(real.X)
+        return cls(
+            Dataset(scale.transform(real.X), real.y, weights, len(classes)), real, classes, encoder, scale
+        )
+
+    def with_derived(self, expression: Expression, name: str) -> Training:
+        """The same rows with one more column, whose features come last."""
+        real = self.real
+        values = expression.evaluate(partial(self.encoder.unimputed, real.X), len(real))
+        encoder = self.encoder.with_derived(expression, name, values, real.weights)
+        new = encoder.derived[-1].encode(values)
+        scale = Scale.fit(new)
+        data, real = (
+            Dataset(np.vstack([rows.X.T, added.T]).T, rows.y, rows.weights, rows.n_classes)
+            for rows, added in ((self.data, scale.transform(new)), (real, new))
+        )
+        return Training(data, real, self.classes, encoder, Scale(*np.hstack([self.scale, scale])))
+
+    def sample(self, n_rows: int | None, seed: int) -> Training:
+        """About so many rows, the same ones in both units."""
+        data, real = (rows.sample(n_rows, np.random.default_rng(seed)) for rows in (self.data, self.real))
+        return replace(self, data=data, real=real)
 
 
 def prepare(
@@ -55,26 +92,21 @@ def prepare(
     labels = as_labels(y, len(table))
     weights = as_frequencies(sample_weight, len(table))
     encoder = Encoder.fit(table, weights, categorical)
-    encoded = encoder.transform(table)
-    if not (weighted := weights > 0).all():
-        encoded, labels, weights = encoded[weighted], labels[weighted], weights[weighted]
-    codes, found = pd.factorize(labels, sort=True)
+    codes, found = pd.factorize(labels, sort=True)  # a class of no weight stays, as scikit-learn expects
     if len(found) > MAX_CLASSES:
         raise ValueError(f"y has {len(found):,} classes; the limit is {MAX_CLASSES:,}. Is it a quantity?")
-    classes = np.asarray(found, labels.dtype)
+    rows = Dataset(encoder.transform(table), codes, weights, len(found))
+    return Training.of(rows, np.asarray(found, labels.dtype), encoder, class_weight)
 
-    order, starts = _group_equal_rows([*encoded.T, codes])
-    firsts = order[starts]
-    real = Dataset(
-        encoded[firsts] + 0.0, codes[firsts], np.add.reduceat(weights[order], starts), len(classes)
-    )
-    weights = real.weights * _class_factors(class_weight, classes, real.class_totals())[real.y]
-    if not weights.all():
-        real, weights = real.take(weights > 0), weights[weights > 0]
-    scale = Scale.fit(real.X)
-    return Training(
-        Dataset(scale.transform(real.X), real.y, weights, len(classes)), real, classes, encoder, scale
-    )
+
+def prepare_regression(
+    X: Any, y: Any, sample_weight: Any = None, categorical: Iterable[str | int] | None = None
+) -> Training:
+    """As `prepare`, for a target that is a quantity."""
+    table = as_table(X)
+    targets, weights = as_quantities(y, len(table)), as_frequencies(sample_weight, len(table))
+    encoder = Encoder.fit(table, weights, categorical)
+    return Training.of(Dataset(encoder.transform(table), targets, weights, 0), np.empty(0), encoder)
 
 
 def _group_equal_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -96,10 +128,8 @@ def _group_equal_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray
 
 def _class_factors(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """What each class's weights are multiplied by. The total weight stays as it is."""
-    if class_weight is None:
-        return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":
-        factors = 1 / totals
+        factors = np.divide(1, totals, out=np.zeros(len(totals)), where=totals > 0)
     elif isinstance(class_weight, Mapping):
         labels = classes.tolist()
         # A fold may lack a class that has a weight, but only a slip also leaves a class without one.
@@ -111,6 +141,6 @@ def _class_factors(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -
         factors = np.array([class_weight.get(label, 1) for label in labels], np.float64)
     else:
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
-    if not factors.any():
+    if not (factors * totals).any():
         raise ValueError("Every class_weight is zero, which leaves no row to learn from.")
     return factors * (totals.sum() / (factors * totals).sum())

@@ -10,8 +10,8 @@ from itertools import islice
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from gpdt.tables.numbers import NUMBER_GAPS
-from gpdt.tables.table import Table, warn
+from gpdt.io.tables.numbers import NUMBER_GAPS
+from gpdt.io.tables.table import Table, warn
 
 MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
 SHORT_MONTHS = "|".join(month[:3] for month in MONTHS.split("|"))

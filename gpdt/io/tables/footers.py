@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from gpdt.tables.cells import SAMPLE_ROWS, Cells
-from gpdt.tables.numbers import to_numbers
-from gpdt.tables.units import without_unit
+from gpdt.io.tables.cells import SAMPLE_ROWS, Cells
+from gpdt.io.tables.numbers import to_numbers
+from gpdt.io.tables.units import without_unit
 
 MAX_FOOTER_ROWS = 30
 STATISTICS = {

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from gpdt.tables.dates import holds_dates, read_dates
-from gpdt.tables.numbers import NUMBER_GAPS, is_gap, plain_numbers, to_numbers
-from gpdt.tables.table import Table, warn
-from gpdt.tables.units import without_unit
+from gpdt.io.tables.dates import holds_dates, read_dates
+from gpdt.io.tables.numbers import NUMBER_GAPS, is_gap, plain_numbers, to_numbers
+from gpdt.io.tables.table import Table, warn
+from gpdt.io.tables.units import without_unit
 
 
 def read_column(table: Table, name: str, *, categorical: bool = False) -> pd.Series:

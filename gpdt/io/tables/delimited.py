@@ -11,10 +11,10 @@ from itertools import islice
 import pandas as pd
 from clevercsv import Detector
 
-from gpdt.tables.cells import SAMPLE_ROWS
-from gpdt.tables.layout import find_table, ragged_row
-from gpdt.tables.numbers import decimal_mark, to_numbers
-from gpdt.tables.table import Hints, Table, check_width, squeezed
+from gpdt.io.tables.cells import SAMPLE_ROWS
+from gpdt.io.tables.layout import find_table, ragged_row
+from gpdt.io.tables.numbers import decimal_mark, to_numbers
+from gpdt.io.tables.table import Hints, Table, check_width, squeezed
 
 SEPARATORS = [",", ";", "\t", "|", " "]
 CHUNK_CELLS = 500_000  # as Python strings, cells take several times the memory that they take in a DataFrame

@@ -12,11 +12,11 @@ from pathlib import Path
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from gpdt.tables.arff import is_arff, read_arff
-from gpdt.tables.binary import read_parquet, read_workbook
-from gpdt.tables.columns import read_column
-from gpdt.tables.delimited import read_delimited
-from gpdt.tables.table import Hints, Table
+from gpdt.io.tables.arff import is_arff, read_arff
+from gpdt.io.tables.binary import read_parquet, read_workbook
+from gpdt.io.tables.columns import read_column
+from gpdt.io.tables.delimited import read_delimited
+from gpdt.io.tables.table import Hints, Table
 
 
 def read_table(

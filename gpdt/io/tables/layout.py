@@ -7,10 +7,10 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from gpdt.tables.cells import SAMPLE_ROWS, Cells
-from gpdt.tables.footers import count_footers
-from gpdt.tables.table import Hints, Table, check_width, distinct_names, squeezed, warn
-from gpdt.tables.units import is_unit
+from gpdt.io.tables.cells import SAMPLE_ROWS, Cells
+from gpdt.io.tables.footers import count_footers
+from gpdt.io.tables.table import Hints, Table, check_width, distinct_names, squeezed, warn
+from gpdt.io.tables.units import is_unit
 
 MAX_TITLE_ROWS = 30
 

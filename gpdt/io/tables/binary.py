@@ -11,9 +11,9 @@ import pyarrow
 from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
-from gpdt.tables.layout import find_table
-from gpdt.tables.numbers import decimal_mark
-from gpdt.tables.table import Hints, Table, check_width, distinct_names, warn
+from gpdt.io.tables.layout import find_table
+from gpdt.io.tables.numbers import decimal_mark
+from gpdt.io.tables.table import Hints, Table, check_width, distinct_names, warn
 
 
 def read_workbook(content: bytes, hints: Hints) -> Table:

@@ -12,9 +12,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 import gpdt
-from gpdt.data.encoding import Category, Column, Encoder
 from gpdt.estimators.state import check_version, decode, encode, get_state, set_state
 from gpdt.files import write_atomically
+from gpdt.problem.encoding import Encoder
+from gpdt.problem.features import Category, Column
 from gpdt.trees.tree import Tree
 
 MAX_BYTES = 64 * 2**20

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow
 from pyarrow import compute
 
-from gpdt.tables.units import CURRENCY, SIGN
+from gpdt.io.tables.units import CURRENCY, SIGN
 
 GAPS = {"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "<null>", "#n/a", "\\n"}
 # Among words these could be categories; among numbers they can only be gaps.

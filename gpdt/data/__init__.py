@@ -1,1 +1,0 @@
-"""From the user's table to the finite, scaled arrays that every learner sees."""

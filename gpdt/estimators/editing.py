@@ -1,0 +1,5 @@
+"""Changing a fitted tree by hand."""
+
+
+class Editable:
+    """The edits that every estimator has."""

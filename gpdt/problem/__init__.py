@@ -1,0 +1,1 @@
+"""What is wanted of a tree: the features, the rows, the loss and the constraints."""
