@@ -1,13 +1,13 @@
-"""How gpdt compiles: cached on disk, free of the GIL, and with a word to whoever waits."""
+"""The decorators that compile gpdt's kernels: cached on disk, and free of the GIL."""
 
-import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 from numba import njit
-from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
+
+from gpdt.kernel_cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,10 +15,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 int64: Any = np.int64
 uint64: Any = np.uint64  # as an index, it also saves the test for a negative one
 
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "nnan", "ninf"}
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    compiled = njit(nogil=True, error_model="numpy", **options)(function)
+    if is_jitted(compiled):  # under NUMBA_DISABLE_JIT it is the function itself
+        keep_on_disk(compiled)
+    return compiled
+
 
 def kernel(function: Function) -> Function:
     """Compile a function. There is no fastmath, so that it rounds as NumPy and the exports do."""
-    return njit(cache=True, nogil=True, error_model="numpy")(function)
+    return _compile(function)
 
 
 def lean_kernel(function: Function) -> Function:
@@ -26,7 +35,7 @@ def lean_kernel(function: Function) -> Function:
 
     It need not count references, which would cost more than the work itself in the inner loops.
     """
-    return njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+    return _compile(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
@@ -34,16 +43,23 @@ def inlined(function: Function) -> Function:
     return register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function)
 
 
-class _FirstCompilationNotice(event.Listener):
-    said = False
+def vector_kernel(function: Function) -> Function:
+    """Compile a function that may sum in any order, which lets it use SIMD, and meets no NaN or infinity.
 
-    def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("gpdt."):
-            self.said = True
-            print("gpdt: compiling for this machine; later runs use the cache.", file=sys.stderr, flush=True)
-
-    def on_end(self, ended: Any) -> None:
-        pass
+    Only the search is compiled so. What a fitted tree answers never depends on it.
+    """
+    return _compile(function, fastmath=_FAST_MATH)
 
 
-event.register("numba:compile", _FirstCompilationNotice())
+def helper(function: Function) -> Function:
+    """Mark a function that only vector kernels call, which compiles sooner."""
+    return register_jitable(error_model="numpy", fastmath=_FAST_MATH, _nrt=True)(function)
+
+
+def lean_helper(function: Function) -> Function:
+    """Mark a helper that makes no array, and so need not count references.
+
+    It is always inlined. Else the process that compiles would call one copy of it and later processes
+    another, which sums in another order, and one seed would give two trees.
+    """
+    return register_jitable(error_model="numpy", fastmath=_FAST_MATH, _nrt=False, forceinline=True)(function)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpdt.compact.flow import ONE, ZERO
 from gpdt.compact.samples import Sample
-from gpdt.compact.vectors import helper, lean_helper
+from gpdt.compiled import helper, lean_helper
 
 BINS = 48
 ANGLES = 8  # tried over half a turn, before the best is narrowed down

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpdt.compact.lessons import Lessons
 from gpdt.compact.sketch import SPLIT, Sketch, subtree_ends
-from gpdt.compact.vectors import helper, lean_helper, vector_kernel
+from gpdt.compiled import helper, lean_helper, vector_kernel
 
 BLOCK = 512
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)

@@ -9,7 +9,7 @@ import numpy as np
 from gpdt.compact.flow import BLOCK, ONE, ZERO, Flow, new_flow, run_block
 from gpdt.compact.lessons import Lessons
 from gpdt.compact.sketch import Sketch, subtree_ends
-from gpdt.compact.vectors import lean_helper, vector_kernel
+from gpdt.compiled import lean_helper, vector_kernel
 
 FIRST_SHARE, LAST_SHARE = 0.12, 0.02  # of a split's rows in its band; wider bands mislead
 RATE = 0.25  # the first step, in bands

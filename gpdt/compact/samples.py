@@ -6,7 +6,7 @@ import numpy as np
 
 from gpdt.compact.flow import dot
 from gpdt.compact.lessons import Lessons
-from gpdt.compact.vectors import helper, vector_kernel
+from gpdt.compiled import helper, vector_kernel
 
 POWER_ROUNDS = 2
 

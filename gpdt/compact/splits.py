@@ -6,8 +6,7 @@ from gpdt.compact.cuts import NOTHING, Cut, Scratch, cut_along, locate, new_scra
 from gpdt.compact.flow import ONE, ZERO, dot
 from gpdt.compact.samples import Sample, thinned
 from gpdt.compact.sketch import Line
-from gpdt.compact.vectors import helper, lean_helper, vector_kernel
-from gpdt.compiled import int64
+from gpdt.compiled import helper, int64, lean_helper, vector_kernel
 
 SMALL_SAMPLE, LARGE_SAMPLE = 512, 4096
 SHORTLIST = 40  # features whose pairs are screened
