@@ -1,0 +1,104 @@
+"""The parts of a written condition: names of columns, categories and weighted sums."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+from gpdt.problem.encoding import Encoder
+
+QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`"""
+NEEDS_QUOTES = re.compile(r"and|or|not|in|is|missing|rare|[-+]?[.\d]+(e[-+]?\d+)?|\W*")
+CONSTANT = -1  # in a sum, the key of the term that has no column
+
+
+def as_python(text: str, encoder: Encoder) -> str:
+    """The text with `_[place]` for each column, and with quotes around each category."""
+    places = {column.name: place for place, column in enumerate(encoder.all_columns)}
+    first = next(
+        (name for match in _words(places, text).finditer(text) if (name := _name(match)) in places), None
+    )
+    column = None if first is None else encoder.all_columns[places[first]]
+    categories = [str(each) for each in (*column.known, *column.rare)] if column else []
+    if column and categories:  # one of them may be spelled like another column
+        places = {
+            name: place for name, place in places.items() if name == column.name or name not in categories
+        }
+
+    def substitute(match: re.Match[str]) -> str:
+        if (name := _name(match)) in places and not (name in categories and match[0][0] in "'\""):
+            return f"_[{places[name]}]"
+        return "==" if match[0] == "=" else repr(name)
+
+    return _words([*places, *categories], text).sub(substitute, text).strip()
+
+
+def _words(names: Iterable[str], text: str) -> re.Pattern[str]:
+    """What matches a quoted text, the longest of the names, or a lone "="."""
+    bare = sorted((name for name in names if name in text and not NEEDS_QUOTES.fullmatch(name)), key=len)
+    either = "|".join(map(re.escape, bare[::-1])) or "(?!)"
+    return re.compile(rf"(?P<quoted>{QUOTED})|(?<![\w.])(?:{either})(?!\w)|(?<![<>=!])=(?!=)")
+
+
+def _name(match: re.Match[str]) -> str:
+    if not match["quoted"]:
+        return match[0]
+    return match[0][1:-1] if match[0][0] == "`" else ast.literal_eval(match[0])
+
+
+def column_of(node: ast.expr, encoder: Encoder) -> int:
+    """The column that a node names."""
+    match node:
+        case ast.Subscript(ast.Name("_"), ast.Constant(int(place))) if place < len(encoder.all_columns):
+            return place
+        case ast.Name(name) | ast.Constant(str(name)):
+            raise unknown("there is no column", name, [column.name for column in encoder.all_columns])
+    raise ValueError(
+        "a column, a number or a weighted sum is expected. Add anything else to the table first."
+    )
+
+
+def unknown(message: str, name: Any, names: Iterable[Any]) -> ValueError:
+    by_text = {str(each).casefold(): each for each in names}
+    close = get_close_matches(str(name).casefold(), by_text, 1)
+    listed = ", ".join(map(repr, list(by_text.values())[:20])) + ", ..." * (len(by_text) > 20)
+    hint = f"Did you mean {by_text[close[0]]!r}?" if close else f"Known are: {listed or 'none'}."
+    return ValueError(f"{message} {name!r}. {hint}")
+
+
+def weighted_sum(node: ast.expr, encoder: Encoder) -> dict[int, float]:
+    """The weight of each column, and the `CONSTANT`."""
+    match node:
+        case ast.Constant(int() | float() as value):
+            return {CONSTANT: float(value)}
+        case ast.UnaryOp(ast.UAdd() | ast.USub() as op, operand):
+            return added({}, weighted_sum(operand, encoder), 1 if isinstance(op, ast.UAdd) else -1)
+        case ast.BinOp(left, op, right):
+            first, second = weighted_sum(left, encoder), weighted_sum(right, encoder)
+            if isinstance(op, ast.Add | ast.Sub):
+                return added(first, second, 1 if isinstance(op, ast.Add) else -1)
+            if isinstance(op, ast.Mult) and first.keys() == {CONSTANT}:
+                return added({}, second, first[CONSTANT])
+            if isinstance(op, ast.Mult) and second.keys() == {CONSTANT}:
+                return added({}, first, second[CONSTANT])
+            if isinstance(op, ast.Div) and second.keys() == {CONSTANT} and second[CONSTANT]:
+                return {place: weight / second[CONSTANT] for place, weight in first.items()}
+    return {column_of(node, encoder): 1.0}
+
+
+def added(first: dict[int, float], second: dict[int, float], factor: float) -> dict[int, float]:
+    total = defaultdict(float, first)
+    for place, weight in second.items():
+        total[place] += factor * weight
+    return total
+
+
+def literal(node: ast.expr) -> Any:
+    match node:
+        case ast.Constant(str() | int() | float() as value):
+            return value
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)):
+            return -value
+    raise SyntaxError
