@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -19,6 +20,10 @@ from sklearn.exceptions import NotFittedError
 
 import gpdt
 from gpdt.io import storage
+from gpdt.problem.expressions import Expression
+from gpdt.problem.features import Feature
+from gpdt.trees.linear import LinearLeaf
+from gpdt.trees.tree import Question
 
 X, Y = passengers()
 ROWS = newcomers(X)
@@ -32,8 +37,31 @@ def models():
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    gpdt.save(gpdt.C45Classifier().fit(X, Y), path := tmp_path_factory.mktemp("saved") / "model.json")
+    gpdt.save(with_everything(), path := tmp_path_factory.mktemp("saved") / "model.json")
     return path.read_text()
+
+
+def with_everything(function=None):
+    """A classifier with a set, a side for missing values, a derived column, a linear leaf and costs."""
+    model = gpdt.C45Classifier().fit(X, Y)
+    age, fare, unknown = Feature(0, "number"), Feature(1, "number"), Feature(0, "missing")
+    inner = Expression("hypot" if function else "product", (age, 2.0), function)
+    values = (X["fare"] / (2 * X["age"])).to_numpy()
+    encoder = model.encoder_.with_derived(Expression("ratio", (fare, inner)), "rate", values, np.ones(len(X)))
+    port = encoder.columns[3]._replace(rare=("Hull",), reading={"type": "text", "missing": ["?"]})
+    model.encoder_ = encoder = replace(encoder, columns=(*encoder.columns[:3], port, encoder.columns[4]))
+    number = encoder.numbers
+    ports = tuple((number[Feature(3, "category", name)], 1.0) for name in ("Cork", "Dover"))
+    tree = gpdt.Tree.leaf(0, 2)
+    tree = tree.with_question(0, Question(((number[age], 1.0),), -40.0, (number[unknown],), True))
+    tree = tree.with_question(2, Question(ports, -0.5))
+    tree = tree.with_question(1, Question(((number[Feature(5, "number")], 1.0),), -0.5))
+    rows = gpdt.Dataset(encoder.transform(X), (Y == "yes").to_numpy(int), np.ones(len(X)), 2)
+    linear = LinearLeaf("logit", (number[fare],), (-np.inf,), (90.0,), ((0.03,),), (-1.0,))
+    model.tree_ = replace(
+        tree.recounted(rows, relabel=True), linear=(*[None] * 6, linear), costs=np.array([[0, 1], [3, 0]])
+    )
+    return model
 
 
 def through_json(model, folder):
@@ -55,6 +83,43 @@ def test_a_model_comes_back_whole(models, method, copy, tmp_path):
     np.testing.assert_equal({name: getattr(again, name) for name in fitted}, fitted)
     assert np.array_equal(again.predict_proba(ROWS), model.predict_proba(ROWS))
     assert gpdt.export_text(again) == gpdt.export_text(model)
+
+
+@pytest.mark.parametrize("copy", [through_json, through_pickle])
+def test_every_field_of_a_tree_and_an_encoder_comes_back(copy, tmp_path):
+    again = copy(model := with_everything(), tmp_path)
+    assert (again.tree_, again.encoder_) == (model.tree_, model.encoder_)
+    assert np.array_equal(again.predict_proba(ROWS), model.predict_proba(ROWS))
+    assert np.array_equal(again.predict(ROWS), model.predict(ROWS))
+
+
+def test_a_users_primitive_is_pickled_but_only_named_in_json(tmp_path):
+    model = with_everything(np.hypot)
+    gpdt.save(model, path := tmp_path / "model.json")
+    with pytest.raises(ValueError, match=r"model.json: .*gpdt.load\(path, primitives=\{'hypot': ...\}\)"):
+        gpdt.load(path)
+    with pytest.raises(ValueError, match="primitives must map names to functions"):
+        gpdt.load(path, primitives=["hypot"])
+    for again in (gpdt.load(path, primitives={"hypot": np.hypot}), through_pickle(model, None)):
+        assert np.array_equal(again.predict_proba(ROWS), model.predict_proba(ROWS))
+    other = gpdt.load(path, primitives={"hypot": np.minimum})
+    assert not np.array_equal(other.predict_proba(ROWS), model.predict_proba(ROWS))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        pd.DataFrame([[0, 1.5], [5, 0]], ["no", "yes"], ["no", "yes"]),
+        pd.DataFrame([[0, 1], [5, 0]], [True, False], [False, True]),
+        pd.Series({"age": 1, "fare": -1}),
+        np.array([[0, 1.5], [5, 0]]),
+        {("yes", "no"): 5, 3: -1},
+    ],
+    ids=["costs", "costs by flag", "series", "matrix", "dict"],
+)
+def test_tables_and_mappings_among_the_parameters_come_back(models, value, tmp_path):
+    again = through_json(through_pickle(models["gp"], None).set_params(fitness=value), tmp_path).fitness
+    assert (type(again), repr(again)) == (type(value), repr(value))
 
 
 def test_a_new_process_gives_the_same_probabilities_without_matplotlib(models, tmp_path):
@@ -152,7 +217,7 @@ def changed(text, path, value):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["version"], 2, "newer gpdt"),
+        (["version"], 3, "newer gpdt"),
         (["format"], "other", "not a gpdt model"),
         (["estimator"], "load", "unknown estimator"),
         (["fitted"], {}, "'tree_' is absent"),
@@ -161,6 +226,16 @@ def changed(text, path, value):
         (["fitted", "tree_", "features", 0, 0], 99, "feature that the model lacks"),
         (["fitted", "tree_", "bias", 0], float("nan"), "finite"),
         (["fitted", "tree_", "probabilities", 0, 0], 7, "total 1"),
+        (["fitted", "tree_", "missing", 0, 0], 99, "feature that the model lacks"),
+        (["fitted", "tree_", "missing", 0, 0], 1, "does not indicate"),
+        (["fitted", "tree_", "missing_right"], [True], "shape"),
+        (["fitted", "tree_", "costs"], [[0, 1]], "shape"),
+        (["fitted", "tree_", "values"], [0] * 7, "does not suit"),
+        (["fitted", "tree_", "linear", 6, "features", 0], 99, "feature that the model lacks"),
+        (["fitted", "tree_", "linear", 6, "link"], "log", "linear model"),
+        (["fitted", "encoder_", "added", 0, "column"], 6, "no column gives"),
+        (["fitted", "encoder_", "derived", 0, "expression", "name"], "eval", "expression"),
+        (["fitted", "encoder_", "derived", 0, "expression", "arguments", 0, "column"], 5, "expression"),
         (["fitted", "classes_", "values"], ["one"], "classes"),
         (["fitted", "classes_", "dtype"], "U999999999", "unknown type"),
     ],
@@ -199,8 +274,7 @@ def test_any_damage_is_refused_or_harmless(saved, tmp_path_factory, data, value)
     except ValueError as error:
         assert "damaged.json" in str(error)
     else:
-        assert "rule 1" in gpdt.export_text(model)
-        assert gpdt.export_sql(model).startswith("CASE")
+        assert np.isfinite(model.tree_.outputs(np.zeros((1, len(model.encoder_.features))))).all()
         assert model.feature_importances_.shape == (5,)
 
 
@@ -209,7 +283,7 @@ def test_a_pickle_holds_the_versioned_state(models):
     assert b"gpdt-model" in content
     assert b"gpdt.trees" not in content
     with pytest.raises(ValueError, match="newer gpdt"):
-        gpdt.C45Classifier().__setstate__(models["c45"].__getstate__() | {"version": 2})
+        gpdt.C45Classifier().__setstate__(models["c45"].__getstate__() | {"version": 3})
 
 
 def test_a_pickle_keeps_what_was_asked_of_metadata_routing():
@@ -231,3 +305,9 @@ def test_files_of_format_1_still_open(method):
         assert model.predict_proba(rows[list(X)])[:, 1] == pytest.approx(rows[method], rel=1e-12)
         assert "saved = yes" in gpdt.export_text(model)
         assert len(getattr(model, "logbook_", "")) == {"compact": 2, "gp": 9}.get(method, 0)
+
+
+def test_a_compact_model_of_format_1_says_how_it_was_bred():
+    folder = STORED / "format-1"
+    for model in (gpdt.load(folder / "compact.json"), pickle.loads((folder / "compact.pickle").read_bytes())):
+        assert (model.fitness, model.max_depth, model.min_samples_leaf) == ("accuracy", None, 1)

@@ -1,50 +1,49 @@
-"""An estimator as plain, versioned data, for `save`, `load` and pickle. docs/exports.md has the format."""
+"""An estimator as plain, versioned data, for `save`, `load` and pickle. docs/storage.md has the format."""
 
 from __future__ import annotations
 
 import inspect
-import math
-import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from deap.tools import Logbook
-
 from gpdt import __version__
-from gpdt.problem.encoding import Encoder
-from gpdt.problem.features import Column
-from gpdt.trees.tree import Tree
+from gpdt.estimators.serialization import decode, encode
+from gpdt.problem.expressions import Expression
 
 FORMAT = "gpdt-model"
-VERSION = 1
-DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|str|bytes|object|datetime64\[\w+\]"
-ARRAYS = ("left", "right", "features", "weights", "bias", "probabilities", "counts")
+VERSION = 2
 ROUTING = "_metadata_request"  # what `set_fit_request` asked for, which a parallel search needs
 
 
 def get_state(estimator: Any) -> dict[str, Any]:
-    """The parameters as they are, and the fitted attributes as JSON values. Private ones are left out."""
+    """The parameters and the user's primitives as they are, and the public fitted attributes as JSON."""
     public = {name: value for name, value in vars(estimator).items() if name[0] != "_" or name == ROUTING}
+    derived = public["encoder_"].derived if "encoder_" in public else ()
     return {
         "format": FORMAT,
         "version": VERSION,
         "gpdt": __version__,
         "parameters": {name: value for name, value in public.items() if not name.endswith("_")},
+        "primitives": dict(_own_primitives(column.expression for column in derived)),
         "fitted": {name: encode(value) for name, value in public.items() if name.endswith("_")},
     }
 
 
 def set_state(estimator: Any, state: dict[str, Any]) -> None:
+    """Give the estimator the attributes of a state, of this format or an earlier one."""
     try:
         check_version(state)
     except ValueError as error:
         raise ValueError(f"The model cannot be restored: {error}.") from None
+    if state["version"] == 1:
+        state = _from_format_1(state, type(estimator))
     # A parameter that is newer than the state takes its default.
     parameters = inspect.signature(type(estimator)).parameters.values()
     vars(estimator).update({each.name: each.default for each in parameters if each.default is not each.empty})
     vars(estimator).update(state["parameters"])
-    vars(estimator).update({name: decode(value) for name, value in state["fitted"].items()})
+    vars(estimator).update(
+        {name: decode(value, state["primitives"]) for name, value in state["fitted"].items()}
+    )
 
 
 def check_version(state: Any) -> None:
@@ -57,88 +56,24 @@ def check_version(state: Any) -> None:
         )
 
 
-def encode(value: Any) -> Any:
-    """JSON values, with a "type" on whatever JSON lacks. An object of any other kind is left as it is."""
-    if isinstance(value, Tree):
-        return {"type": "tree", **{name: getattr(value, name).tolist() for name in ARRAYS}}
-    if isinstance(value, Encoder):
-        return {"type": "encoder", "columns": [encode(column._asdict()) for column in value.columns]}
-    if isinstance(value, Logbook):
-        return {"type": "logbook", "header": encode(value.header), "records": encode(list(value))}
-    if isinstance(value, np.ndarray):
-        dtype = {"U": "str", "S": "bytes"}.get(value.dtype.kind, value.dtype.name)
-        values = (value.astype(str) if value.dtype.kind in "SM" else value).tolist()
-        is_plain = re.fullmatch(DTYPES, dtype) and (dtype != "object" or all(map(np.isscalar, values)))
-        return {"type": "array", "dtype": dtype, "values": encode(values)} if is_plain else value
-    if isinstance(value, np.generic):
-        return encode(value.item())
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"type": "float", "value": repr(value)}
-    if type(value) in (set, frozenset):
-        return encode(sorted(value, key=repr))
-    if type(value) in (list, tuple, range) or isinstance(value, pd.Index):
-        return [encode(item) for item in value]
-    if type(value) is dict:
-        if "type" in value or not all(isinstance(key, str) for key in value):
-            return {"type": "dict", "items": encode(list(value.items()))}
-        return {key: encode(item) for key, item in value.items()}
-    return value
+def _own_primitives(arguments: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+    """The name and the function of each of the user's primitives in these expressions."""
+    for each in arguments:
+        if isinstance(each, Expression):
+            if each.function is not None:
+                yield each.name, each.function
+            yield from _own_primitives(each.arguments)
 
 
-def decode(value: Any) -> Any:
-    if type(value) is list:
-        return [decode(item) for item in value]
-    if type(value) is not dict:
-        return value
-    match value.get("type"):
-        case None:
-            return {key: decode(item) for key, item in value.items()}
-        case "tree":
-            return _decode_tree(value)
-        case "encoder":
-            stored = decode(value["columns"])
-            columns = (
-                Column(**{key.replace("gaps", "missing"): each[key] for key in each}) for each in stored
-            )
-            return Encoder(
-                tuple(
-                    column._replace(categories=tuple(column.categories), rare=tuple(column.rare))
-                    for column in columns
-                )
-            )
-        case "logbook":
-            logbook = Logbook()
-            logbook.header = decode(value["header"])
-            logbook.extend(decode(value["records"]))
-            return logbook
-        case "array" if re.fullmatch(DTYPES, value["dtype"]):
-            return np.array(decode(value["values"]), value["dtype"])
-        case "float":
-            return float(value["value"])
-        case "dict":
-            return dict(decode(value["items"]))
-    raise ValueError(f"it holds a value of the unknown type {value.get('dtype', value['type'])!r}")
-
-
-def _decode_tree(value: dict[str, Any]) -> Tree:
-    """The compiled code trusts a tree's indices, so a stored one is checked in full."""
-    arrays: dict[str, Any] = {name: np.array(value[name]) for name in ARRAYS}
-    for name, array in arrays.items():
-        kinds = "i" if name in ("left", "right", "features") else "if"
-        n_dimensions = 1 if name in ("left", "right", "bias") else 2
-        if array.dtype.kind not in kinds or not np.isfinite(array).all():
-            raise ValueError(f"the tree's {name!r} holds something other than its finite numbers")
-        if array.ndim != n_dimensions or len(array) != len(arrays["left"]):
-            raise ValueError(f"the tree's {name!r} does not have one entry for each node")
-    tree = Tree(**arrays)
-    if tree.weights.shape != tree.features.shape or tree.counts.shape != tree.probabilities.shape:
-        raise ValueError("the tree's arrays differ in width")
-    children = np.array([tree.left[tree.splits], tree.right[tree.splits]])
-    has_one_parent = np.array_equal(np.sort(children, axis=None), np.arange(1, tree.n_nodes))
-    if not has_one_parent or (children <= tree.splits).any() or (tree.right[tree.is_leaf] != -1).any():
-        raise ValueError("its nodes do not form a tree: a link makes a cycle, is shared or leads nowhere")
-    if (tree.probabilities < 0).any() or not np.allclose(tree.probabilities.sum(axis=1), 1):
-        raise ValueError("the tree's probabilities are negative or do not total 1")
-    if (tree.counts < 0).any() or (tree.features < -1).any():
-        raise ValueError("the tree has a negative count or feature")
-    return tree
+def _from_format_1(state: dict[str, Any], kind: type) -> dict[str, Any]:
+    """The same model in format 2. What format 1 lacks of a tree or a column takes its default."""
+    parameters, fitted = dict(state["parameters"]), dict(state["fitted"])
+    if any(base.__name__ == "CompactTreeClassifier" for base in kind.__mro__):  # how it was bred
+        parameters = {"fitness": "accuracy", "max_depth": None, "min_samples_leaf": 1} | parameters
+    if "encoder_" in fitted:
+        columns = [
+            {"has_missing" if key == "has_gaps" else key: value for key, value in column.items()}
+            for column in fitted["encoder_"]["columns"]
+        ]
+        fitted["encoder_"] = {"type": "encoder", "columns": columns, "derived": [], "added": []}
+    return state | {"version": 2, "parameters": parameters, "primitives": {}, "fitted": fitted}

@@ -1,0 +1,140 @@
+"""The parts of a model as JSON values, and back. A value that JSON lacks is an object with a "type"."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from deap.tools import Logbook
+
+from gpdt.estimators.validation import check_arrays, check_nodes
+from gpdt.problem.encoding import Encoder
+from gpdt.problem.expressions import Expression
+from gpdt.problem.features import Column, Feature
+from gpdt.trees.linear import LinearLeaf
+from gpdt.trees.tree import Tree
+
+DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|str|bytes|object|datetime64\[\w+\]"
+
+
+def encode(value: Any) -> Any:
+    """JSON values. An object of an unknown kind is left as it is, which will do for a pickle."""
+    if isinstance(value, Tree):
+        return _encode_tree(value)
+    if isinstance(value, Encoder):
+        return _tagged("encoder", columns=value.columns, derived=value.derived, added=value.added)
+    if isinstance(value, Column | LinearLeaf):
+        return encode(value._asdict())
+    if isinstance(value, Feature):
+        return _tagged("feature", **value._asdict())
+    if isinstance(value, Expression):
+        is_own = value.function is not None
+        return _tagged("expression", name=value.name, arguments=value.arguments, is_own=is_own)
+    if isinstance(value, Logbook):
+        return _tagged("logbook", header=value.header, records=list(value), chapters=dict(value.chapters))
+    if isinstance(value, pd.DataFrame):
+        return _tagged("frame", index=value.index, columns=value.columns, values=value.to_numpy())
+    if isinstance(value, pd.Series):
+        return _tagged("series", index=value.index, values=value.to_numpy())
+    if isinstance(value, np.ndarray):
+        dtype = {"U": "str", "S": "bytes"}.get(value.dtype.kind, value.dtype.name)
+        is_plain = re.fullmatch(DTYPES, dtype) and (dtype != "object" or all(map(np.isscalar, value.flat)))
+        values = (value.astype(str) if value.dtype.kind in "SM" else value).tolist()
+        return _tagged("array", dtype=dtype, values=values) if is_plain else value
+    if isinstance(value, np.generic):
+        return encode(value.item())
+    if isinstance(value, float) and not math.isfinite(value):
+        return _tagged("float", value=repr(value))
+    if type(value) in (set, frozenset):
+        return encode(sorted(value, key=repr))
+    if type(value) in (list, tuple, range) or isinstance(value, pd.Index):
+        return [encode(item) for item in value]
+    if type(value) is dict:
+        if "type" in value or not all(isinstance(key, str) for key in value):
+            return _tagged("dict", items=list(value.items()))
+        return {key: encode(item) for key, item in value.items()}
+    return value
+
+
+def decode(value: Any, primitives: Mapping[str, Callable[..., Any]] = MappingProxyType({})) -> Any:
+    """What `encode` was given, with lists for plain tuples and sets. `primitives` are the user's own."""
+    inner = partial(decode, primitives=primitives)
+    if type(value) is list:
+        return list(map(inner, value))
+    if type(value) is not dict:
+        return value
+    if value.get("type") == "tree":
+        return _decode_tree(value)
+    parts = {key: inner(item) for key, item in value.items() if key != "type"}
+    match value.get("type"):
+        case None:
+            return parts
+        case "encoder":
+            columns, derived = (
+                tuple(Column(**_with_tuples(column)) for column in parts[key])
+                for key in ("columns", "derived")
+            )
+            return Encoder(columns, derived, tuple(parts["added"]))
+        case "feature":
+            return Feature(**parts)
+        case "expression":
+            function = primitives[parts["name"]] if parts["is_own"] else None
+            return Expression(parts["name"], tuple(parts["arguments"]), function)
+        case "logbook":
+            logbook = Logbook()
+            logbook.header = parts["header"]
+            logbook.extend(parts["records"])
+            logbook.chapters.update(parts.get("chapters", {}))
+            return logbook
+        case "frame":
+            return pd.DataFrame(parts["values"], parts["index"], parts["columns"])
+        case "series":
+            return pd.Series(parts["values"], parts["index"])
+        case "array" if re.fullmatch(DTYPES, parts["dtype"]):
+            return np.array(parts["values"], parts["dtype"])
+        case "float":
+            return float(parts["value"])
+        case "dict":
+            return {_as_tuples(key): item for key, item in parts["items"]}
+    raise ValueError(f"it holds a value of the unknown type {value.get('dtype', value['type'])!r}")
+
+
+def _tagged(tag: str, /, **parts: Any) -> dict[str, Any]:
+    return {"type": tag} | {key: encode(item) for key, item in parts.items()}
+
+
+def _encode_tree(tree: Tree) -> dict[str, Any]:
+    """Its fields, but for those that it does not use."""
+    parts = {each.name: getattr(tree, each.name) for each in fields(tree)}
+    if not tree.missing.size:
+        del parts["missing"], parts["missing_right"]
+    return {"type": "tree"} | {
+        name: part.tolist() if isinstance(part, np.ndarray) else encode(part)
+        for name, part in parts.items()
+        if part is not None
+    }
+
+
+def _decode_tree(value: dict[str, Any]) -> Tree:
+    arrays: dict[str, Any] = {name: np.array(value[name]) for name in value.keys() - {"type", "linear"}}
+    check_arrays(arrays)
+    linear = tuple(
+        None if leaf is None else LinearLeaf(**_with_tuples(leaf)) for leaf in decode(value.get("linear", []))
+    )
+    check_nodes(tree := Tree(**arrays, linear=linear or None))
+    return tree
+
+
+def _with_tuples(record: dict[str, Any]) -> dict[str, Any]:
+    return {key: _as_tuples(item) for key, item in record.items()}
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if type(value) is list else value

@@ -1,0 +1,175 @@
+"""Checks of a stored model. Compiled code trusts a tree's indices, and the exports trust its names."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gpdt.problem.encoding import Encoder
+from gpdt.problem.expressions import FUNCTIONS, Expression
+from gpdt.problem.features import Category, Column, Feature
+from gpdt.trees.linear import LinearLeaf
+from gpdt.trees.tree import Tree
+
+# Each array of a tree: its kinds of NumPy type, and its axes.
+ARRAYS = {
+    **dict.fromkeys(("left", "right"), ("i", "nodes")),
+    **dict.fromkeys(("bias", "values", "means", "spreads"), ("if", "nodes")),
+    **dict.fromkeys(("probabilities", "counts"), ("if", "nodes classes")),
+    "features": ("i", "nodes terms"),
+    "weights": ("if", "nodes terms"),
+    "missing": ("i", "nodes indicators"),
+    "missing_right": ("b", "nodes"),
+    "costs": ("if", "classes classes"),
+}
+
+
+def check_arrays(arrays: dict[str, np.ndarray]) -> None:
+    """Raise ValueError unless these have the types and shapes of a tree's arrays."""
+    if unknown := arrays.keys() - ARRAYS.keys():
+        raise ValueError(f"the tree has the unknown entry {min(unknown)!r}")
+    if ("missing" in arrays) != ("missing_right" in arrays):
+        raise ValueError("the tree has only one of 'missing' and 'missing_right'")
+    sizes: dict[str, int] = {}
+    for name, (kinds, axes) in ARRAYS.items():
+        if (array := arrays.get(name)) is None:
+            continue
+        if array.dtype.kind not in kinds or not np.isfinite(array).all():
+            raise ValueError(f"the tree's {name!r} holds something other than its finite numbers")
+        shape = tuple(map(sizes.setdefault, axes.split(), array.shape))
+        if array.ndim != len(axes.split()) or array.shape != shape or not array.size:
+            raise ValueError(f"the tree's {name!r} does not have the shape ({', '.join(axes.split())})")
+
+
+def check_nodes(tree: Tree) -> None:
+    """Raise ValueError unless the nodes form a tree, and each holds what a node can."""
+    children = np.array([tree.left[tree.splits], tree.right[tree.splits]])
+    has_one_parent = np.array_equal(np.sort(children, axis=None), np.arange(1, tree.n_nodes))
+    ends = np.array([tree.left[tree.is_leaf], tree.right[tree.is_leaf]])
+    if not has_one_parent or (children <= tree.splits).any() or (ends != -1).any():
+        raise ValueError("its nodes do not form a tree: a link makes a cycle, is shared or leads nowhere")
+    if (tree.probabilities < 0).any() or not np.allclose(tree.probabilities.sum(axis=1), 1):
+        raise ValueError("the tree's probabilities are negative or do not total 1")
+    if any(part is not None and (part < 0).any() for part in (tree.counts, tree.spreads)):
+        raise ValueError("the tree has a negative count or spread")
+    if (tree.features < -1).any() or (tree.missing < -1).any():
+        raise ValueError("the tree has a negative feature")
+    if tree.linear and not (
+        len(tree.linear) == tree.n_nodes
+        and all(tree.is_leaf[node] and _fits(leaf, tree) for node, leaf in enumerate(tree.linear) if leaf)
+    ):
+        raise ValueError("the linear model of a leaf is damaged, or does not suit the tree")
+
+
+def check_model(fitted: dict[str, Any], is_classifier: bool) -> None:
+    """Raise ValueError, TypeError or KeyError unless an estimator's attributes agree with each other."""
+    main = {"tree": fitted["tree_"], "importances": fitted["feature_importances_"]}
+    encoder, classes = fitted["encoder_"], fitted["classes_"] if is_classifier else None
+    _check_encoder(encoder)
+    if is_classifier and not isinstance(classes, np.ndarray):
+        raise TypeError("classes_")
+    if not is_classifier and "classes_" in fitted:
+        raise ValueError("it gives classes to a regressor")
+    if not isinstance(fitted["target_name_"], str | None):
+        raise TypeError("target_name_")
+    names = [column.name for column in encoder.columns]
+    sizes = {fitted["n_features_in_"], len(set(names)), len(names)}
+    for entry in [main, *fitted.get("smaller_trees_", []), *fitted.get("front_", [])]:
+        _check_tree(entry["tree"], encoder, classes)
+        if entry["importances"].ndim != 1 or not np.isfinite(entry["importances"]).all():
+            raise ValueError("its importances are not a list of finite numbers")
+        sizes.add(len(entry["importances"]))
+    if len(sizes) > 1 or list(fitted.get("feature_names_in_", names)) != names:
+        raise ValueError("its lists of columns disagree")
+
+
+def _check_tree(tree: Any, encoder: Encoder, classes: np.ndarray | None) -> None:
+    if not isinstance(tree, Tree):
+        raise TypeError("a tree")
+    width = tree.probabilities.shape[1]
+    if classes is None:
+        if tree.values is None or width != 1 or tree.costs is not None:
+            raise ValueError("the tree of a regressor does not predict numbers")
+    elif tree.values is not None or classes.shape != (width,) or len(set(classes.tolist())) != width:
+        raise ValueError("its classes do not match the tree")
+    if (
+        tree.used_features.max(initial=0) >= len(encoder.features)
+        or (tree.features[tree.splits, 0] < 0).any()
+    ):
+        raise ValueError("the tree reads a feature that the model lacks")
+    if any(encoder.features[flag].kind != "missing" for flag in tree.missing[tree.missing >= 0]):
+        raise ValueError("a split looks for missing values in a feature that does not indicate them")
+
+
+def _fits(leaf: LinearLeaf, tree: Tree) -> bool:
+    n_classes, n_terms = tree.probabilities.shape[1], len(leaf.features)
+    links = ("softmax", "logit")[: 1 + (n_classes == 2)] if tree.values is None else ("identity", "log")
+    ranges = [*zip(leaf.lows, leaf.highs, strict=False), leaf.bounds]
+    return (
+        leaf.link in links
+        and all(type(feature) is int and feature >= 0 for feature in leaf.features)
+        and all(len(each) == n_terms for each in (leaf.lows, leaf.highs, *leaf.weights))
+        and len(leaf.weights) == len(leaf.intercepts) == (n_classes if leaf.link == "softmax" else 1)
+        and all(_is_finite(number) for numbers in (leaf.intercepts, *leaf.weights) for number in numbers)
+        and all(low <= high and _is_finite(min(max(low, 0), high)) for low, high in ranges)
+    )
+
+
+def _check_encoder(encoder: Any) -> None:
+    if not (isinstance(encoder, Encoder) and all(map(_is_column, encoder.all_columns))):
+        raise TypeError("encoder_")
+    if not all(_is_feature(feature, encoder.all_columns) for feature in encoder.added):
+        raise ValueError("it lists a feature that no column gives")
+    if len(encoder.numbers) < len(encoder.features):
+        raise ValueError("it lists a feature twice")
+    if any(column.expression is not None for column in encoder.columns):
+        raise ValueError("a column of the table has an expression")
+    for column in encoder.derived:
+        is_derived = column.median is not None and isinstance(column.expression, Expression)
+        if not (is_derived and _is_argument(column.expression, encoder.columns)):
+            raise ValueError(f"the expression of the derived column {column.name!r} is damaged")
+
+
+def _is_column(column: Column) -> bool:
+    if column.median is not None:
+        has_content = _is_finite(column.median) and not column.known
+    else:
+        has_content = all(isinstance(value, Category) for value in (*column.known, *column.rare))
+    flags = column.has_missing, column.has_rare, column.is_whole, column.is_flag
+    return (
+        has_content
+        and _is_finite(column.magnitude)
+        and column.magnitude >= 0
+        and all(isinstance(flag, bool) for flag in flags)
+        and all(isinstance(each, tuple) for each in (column.categories, column.rare))
+        and isinstance(column.name, str)
+        and isinstance(column.key, Category)
+        and isinstance(column.reading, dict | None)
+    )
+
+
+def _is_feature(feature: Any, columns: tuple[Column, ...]) -> bool:
+    if not (
+        isinstance(feature, Feature) and type(feature.column) is int and 0 <= feature.column < len(columns)
+    ):
+        return False
+    kinds = ("category", "other") if columns[feature.column].median is None else ("number",)
+    has_category = (
+        isinstance(feature.category, Category) if feature.kind == "category" else feature.category is None
+    )
+    return feature.kind in (*kinds, "missing") and has_category
+
+
+def _is_argument(value: Any, columns: tuple[Column, ...]) -> bool:
+    """Whether this is a constant, a feature of these columns, or an expression over such."""
+    if not isinstance(value, Expression):
+        return isinstance(value, int | float) or _is_feature(value, columns)
+    arity = getattr(FUNCTIONS.get(value.name), "nin", None)
+    is_callable = value.function is not None or arity == len(value.arguments)
+    return is_callable and all(_is_argument(argument, columns) for argument in value.arguments)
+
+
+def _is_finite(value: Any) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
