@@ -35,6 +35,9 @@ class Scale(NamedTuple):
         scaled /= self.half_span
         return scaled
 
+    def inverse(self, scaled: np.ndarray) -> np.ndarray:
+        return (scaled * self.half_span + self.half_low) * 2
+
 
 @dataclass(frozen=True)
 class Training:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
 
-Link = Literal["identity", "log", "logit", "softmax"]
+from gpdt.problem.links import Link, to_predictions
 
 
 class LinearLeaf(NamedTuple):
@@ -31,9 +30,4 @@ class LinearLeaf(NamedTuple):
         for term, feature in enumerate(self.features):
             values = X[rows, feature].astype(np.float64).clip(self.lows[term], self.highs[term])
             scores += values[:, None] * [weights[term] for weights in self.weights]
-        scores = scores.clip(*self.bounds)
-        if self.link == "logit":
-            return expit(np.hstack([-scores, scores]))
-        if self.link == "softmax":
-            return softmax(scores, axis=1)
-        return np.exp(scores) if self.link == "log" else scores
+        return to_predictions(self.link, scores.clip(*self.bounds).T).T

@@ -25,13 +25,7 @@ def simplify(tree: Tree, data: Dataset) -> Tree:
 
 def drop_unreached(tree: Tree, data: Dataset) -> Tree:
     """Replace each split that sends all its rows one way by the child that gets them."""
-    is_reached = tree.count(data).sum(axis=1) > 0
-    stand_ins = np.append(np.arange(tree.n_nodes), -1)
-    for node in tree.splits[::-1]:
-        left, right = tree.left[node], tree.right[node]
-        if not (is_reached[left] and is_reached[right]):
-            stand_ins[node] = stand_ins[left if is_reached[left] else right]
-    return tree.rewired(stand_ins[tree.left], stand_ins[tree.right], stand_ins[0])
+    return tree.reaching(tree.count(data).sum(axis=1) > 0)
 
 
 def _drop_idle_terms(tree: Tree, data: Dataset) -> Tree:

@@ -5,29 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpdt.problem.dataset import Dataset
+from gpdt.problem.question import Question
 from gpdt.trees import routing
 from gpdt.trees.linear import LinearLeaf
 
 Terms = Sequence[tuple[int, float]]
-
-
-class Question(NamedTuple):
-    """What a split asks. A row goes right where the sum of its terms and the bias exceeds 0.
-
-    A row in which any of the `missing` indicators is on goes by `missing_right` instead.
-    A set of categories is a sum of one column's indicators, all with the same weight.
-    """
-
-    terms: tuple[tuple[int, float], ...]  # (feature, weight)
-    bias: float
-    missing: tuple[int, ...] = ()
-    missing_right: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -271,6 +259,19 @@ class Tree:
         left, right, nodes = self.left.copy(), self.right.copy(), list(nodes)
         left[nodes] = right[nodes] = -1
         return self.rewired(left, right)
+
+    def reaching(self, is_kept: np.ndarray, keeping: Iterable[int] = ()) -> Tree:
+        """The tree of the leaves marked, where each split that leads to them on one side only is that side.
+
+        The splits in `keeping` stay even so.
+        """
+        is_reached, stand_ins = self.summed_up(is_kept), np.append(np.arange(self.n_nodes), -1)
+        keeping = set(keeping)
+        for node in self.splits[::-1].tolist():
+            left, right = self.left[node], self.right[node]
+            if not (is_reached[left] and is_reached[right] or node in keeping):
+                stand_ins[node] = stand_ins[left if is_reached[left] else right]
+        return self.rewired(stand_ins[self.left], stand_ins[self.right], stand_ins[0])
 
     def subtree(self, node: int, max_depth: int | None = None) -> Tree:
         """All that hangs from a node, or its first levels."""

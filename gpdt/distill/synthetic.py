@@ -1,0 +1,82 @@
+"""Synthetic rows that could pass for real ones."""
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.encoding import Encoder
+
+NEIGHBOURS = 12
+LOCAL_NOISE = 0.5  # along the difference of two neighbours, which keeps the local correlations
+CLASS_NOISE = 0.35  # along the difference of two rows of the class
+JITTER = 0.5  # of each column alone
+SWAP_PROBABILITY = 0.25  # that a category or a missing value comes from a neighbour
+FEW_VALUES = 12  # a column with no more than these gets no new ones
+FEW_ROWS = 400  # with more rows than these, the noise shrinks
+
+
+def synthesize_rows(
+    data: Dataset, encoder: Encoder, places: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The new rows, and the real row that each started as before it moved toward a neighbour, with noise.
+
+    `places` are the real rows in the space where they have neighbours. A category or a missing value is copied.
+    """
+    n_near = min(NEIGHBOURS + 1, len(data))
+    near = NearestNeighbors(n_neighbors=n_near, algorithm="brute").fit(places).kneighbors(places)[1]
+    ends = np.cumsum(data.weights)
+    sources = np.searchsorted(ends[:-1], (np.arange(count) + rng.random()) / count * ends[-1])
+
+    def neighbours() -> np.ndarray:
+        return near[sources, rng.integers(n_near, size=count)]
+
+    scale = min(1, (FEW_ROWS / len(data)) ** 0.5)
+    shifts = [  # each is a size, and two rows whose difference is the direction
+        (rng.uniform(0, 0.5, count), neighbours(), sources),
+        (rng.normal(0, scale * LOCAL_NOISE, count), neighbours(), neighbours()),
+        (
+            rng.normal(0, scale * CLASS_NOISE * bool(data.n_classes), count),
+            _classmates(data, sources, rng),
+            _classmates(data, sources, rng),
+        ),
+    ]
+    X = np.empty((count, data.X.shape[1]), order="F")
+    for column, group in zip(encoder.all_columns, encoder.places(), strict=True):
+        donors = sources
+        if column.median is None or column.has_missing:
+            donors = np.where(rng.random(count) < SWAP_PROBABILITY, neighbours(), sources)
+        for place in group:
+            X[:, place] = data.X[donors, place]
+        if column.median is not None:
+            is_missing = data.X[:, group[-1]] > 0 if column.has_missing else np.zeros(len(data), bool)
+            jitter = rng.normal(0, scale * JITTER, count), neighbours(), sources
+            X[:, group[0]] = _shifted(data.X[:, group[0]], is_missing, donors, [*shifts, jitter], rng)
+    return X, sources
+
+
+def _classmates(data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    order = np.argsort(data.classes, kind="stable")
+    starts = np.searchsorted(data.classes[order], np.arange(data.n_classes + 2))
+    return order[rng.integers(starts[data.classes[rows]], starts[data.classes[rows] + 1])]
+
+
+def _shifted(
+    numbers: np.ndarray,
+    is_missing: np.ndarray,
+    donors: np.ndarray,
+    shifts: list[tuple[np.ndarray, np.ndarray, np.ndarray]],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The donors' numbers, moved within the column's range. A missing value stays, and moves nothing else."""
+    known, moved = np.where(is_missing, np.nan, numbers), numbers[donors]
+    for size, head, tail in shifts:
+        step = size * (known[head] - known[tail])
+        moved += np.where(np.isnan(step), 0, step)
+    values, codes, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    if len(values) <= FEW_VALUES:
+        moved = values[np.searchsorted((values[1:] + values[:-1]) / 2, moved)]
+    else:  # a value that many rows share exactly, such as a count of 0, often stays too
+        moved = np.where(
+            rng.random(len(donors)) < counts[codes[donors]] / len(numbers), numbers[donors], moved
+        )
+    return np.where(is_missing[donors], numbers[donors], moved.clip(values[0], values[-1]))

@@ -1,0 +1,1 @@
+"""Improving a tree for a problem: split search, TAO and gradient refinement."""

@@ -1,0 +1,142 @@
+"""Weighted sums for a split: screen pairs of numbers on a small sample, and turn a line to its best angle.
+
+`values` is (numbers, rows) in standard units, and a line is a weight for each number and then a bias.
+"""
+
+import numpy as np
+
+from gpdt.compiled import lean_helper, vector_kernel
+from gpdt.optimize.cuts import MASS, NOTHING, PULL, Goal, cut_near
+
+ANGLES = 6  # tried over half a turn, before the best is narrowed down
+N_PAIRS, N_PARTNERS = 4, 2
+
+
+def candidate_lines(
+    values: np.ndarray, stats: np.ndarray, goal: Goal, anchors: list[np.ndarray]
+) -> list[np.ndarray]:
+    """Lines on different numbers, the best first: the anchors with one more term, and promising pairs."""
+    starts = [(anchor, partner) for anchor in anchors for partner in _partners(values, stats, anchor)]
+    starts += [(np.eye(1, len(values) + 1, first)[0], second) for first, second in _pairs(values, stats)]
+    found: dict[bytes, tuple[float, np.ndarray]] = {}
+    for anchor, partner in starts:
+        line = anchor.copy()
+        line[partner] = 1
+        if (key := np.flatnonzero(line[:-1]).tobytes()) not in found:
+            line[partner] = 0
+            found[key] = turn(values, stats, goal, line, partner), line
+    return [line for score, line in sorted(found.values(), key=lambda each: -each[0]) if score > NOTHING]
+
+
+def _pairs(values: np.ndarray, stats: np.ndarray) -> list[tuple[int, int]]:
+    """The pairs that best explain the pulls by least squares, which is Fisher's criterion."""
+    masses = stats[MASS]
+    centred = values - (values @ masses / masses.sum())[:, None]
+    reach = 5 * (np.abs(centred) @ masses / masses.sum())[:, None]
+    centred = np.minimum(np.maximum(centred, -reach), reach) / (reach + 1e-20)
+    products = (centred * masses) @ centred.T
+    norms = np.sqrt(products.diagonal()) + 1e-15
+    links, overlaps = centred @ stats[PULL] / norms, products / norms / norms[:, None]
+    explained = (links**2 + links[:, None] ** 2 - 2 * overlaps * links * links[:, None]) / (
+        1.001 - overlaps**2
+    )
+    best = np.argsort(-np.tril(explained, -1), axis=None, kind="stable")[:N_PAIRS]
+    return [pair for pair in map(divmod, best.tolist(), [len(values)] * N_PAIRS) if pair[0] > pair[1]]
+
+
+def _partners(values: np.ndarray, stats: np.ndarray, line: np.ndarray) -> list[int]:
+    """The other numbers that best explain the pulls close to the line."""
+    explained = np.empty(len(values))
+    _explain_near(values, stats, line, np.empty((3, values.shape[1]), np.float32), explained)
+    return [at for at in np.argsort(-explained, kind="stable")[:N_PARTNERS].tolist() if not line[at]]
+
+
+@vector_kernel
+def _explain_near(
+    values: np.ndarray, stats: np.ndarray, line: np.ndarray, scratch: np.ndarray, explained: np.ndarray
+) -> None:
+    scores, masses, pulls = scratch[0], scratch[1], scratch[2]
+    _project(values, line, scores)
+    sharpness = np.float32(2 / (_locate(scores, stats[MASS])[1] + 1e-12))
+    for row in range(len(scores)):
+        distance = min(abs(scores[row] * sharpness), np.float32(1e4))
+        closeness = np.float32(1) / (np.float32(1) + distance * distance)
+        masses[row], pulls[row] = closeness * stats[MASS, row], closeness * stats[PULL, row]
+    for number in range(len(values)):
+        column = values[number]
+        centre, link, square = np.float32(_locate(column, masses)[0]), np.float32(0), np.float32(0)
+        for row in range(len(column)):
+            link += pulls[row] * (column[row] - centre)
+            square += masses[row] * (column[row] - centre) * (column[row] - centre)
+        explained[number] = -1 if line[number] else np.float64(link) * link / (square + 1e-30)
+
+
+@vector_kernel
+def turn(values: np.ndarray, stats: np.ndarray, goal: Goal, line: np.ndarray, number: int) -> float:
+    """Make `line` the best in its plane with one number, and return its score.
+
+    Any angle is tried if the line lacks that number, and else those near it. Angles are spread evenly after
+    whitening, or the difference of two close numbers would slip between them.
+    """
+    scratch = np.empty((3, values.shape[1]), np.float32)
+    first, second, turned, masses = scratch[0], scratch[1], scratch[2], stats[MASS]
+    _project(values, line, first)
+    (mean, spread), (other_mean, other_spread) = _locate(first, masses), _locate(values[number], masses)
+    square = product = np.float32(1e-30)
+    for row in range(len(first)):
+        offset, second[row] = first[row] - np.float32(mean), values[number, row] - np.float32(other_mean)
+        square, product = square + masses[row] * offset * offset, product + masses[row] * offset * second[row]
+    slope, is_new = product / square, line[number] == 0
+    pivot = mean if is_new else 0.0
+    for row in range(len(first)):
+        second[row] -= slope * (first[row] - np.float32(mean))
+        first[row] -= np.float32(pivot)
+    rest = _locate(second, masses)[1]
+    if spread < 1e-12 or rest <= 1e-4 * other_spread + 1e-12:
+        return NOTHING
+    n_spread, step = (ANGLES, np.pi / ANGLES) if is_new else (1, np.pi / 16)
+    best = NOTHING
+    angle = best_angle = centre_angle = sign = threshold = 0.0
+    for trial in range(n_spread + (4 if is_new else 6)):
+        if trial < n_spread:
+            angle = trial * step
+        elif (trial - n_spread) % 2 == 0:
+            centre_angle, step = best_angle, step / 2
+            angle = centre_angle + step
+        else:
+            angle = centre_angle - step
+        along, across = np.float32(np.cos(angle) / spread), np.float32(np.sin(angle) / rest)
+        for row in range(len(first)):
+            turned[row] = min(along * first[row] + across * second[row], np.float32(1e18))
+        cut = cut_near(turned, stats, goal, 0.0, 0.0, 1.0 if is_new else 3.0)
+        if cut.score > best:
+            best, best_angle, sign, threshold = cut.score, angle, cut.sign, cut.threshold
+    along, across = np.cos(best_angle) / spread, np.sin(best_angle) / rest
+    for place in range(len(line)):
+        line[place] *= sign * (along - across * slope)
+    line[number] += sign * across
+    line[-1] -= sign * (along * pivot + across * (other_mean - slope * mean) + threshold)
+    return best
+
+
+@lean_helper
+def _project(values: np.ndarray, line: np.ndarray, scores: np.ndarray) -> None:
+    for row in range(len(scores)):
+        scores[row] = line[-1]
+    for number in range(len(values)):
+        if line[number]:
+            column, weight = values[number], np.float32(line[number])
+            for row in range(len(scores)):
+                scores[row] += weight * column[row]
+
+
+@lean_helper
+def _locate(values: np.ndarray, masses: np.ndarray) -> tuple[float, float]:
+    """The weighted mean, and the mean distance from it."""
+    total = moment = distance = np.float32(0)
+    for row in range(len(values)):
+        total, moment = total + masses[row], moment + masses[row] * (values[row] - values[0])
+    mean = values[0] + moment / total
+    for row in range(len(values)):
+        distance += masses[row] * abs(values[row] - mean)
+    return np.float64(mean), np.float64(distance / total)

@@ -1,0 +1,251 @@
+"""The search for one split: screen every variable on a sample, and settle the best on all the node's rows."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from gpdt.optimize import cuts
+from gpdt.optimize.cuts import MASS, NOTHING, SIZE, Cut, Goal
+from gpdt.optimize.lines import candidate_lines, turn
+from gpdt.optimize.partition import BEYOND
+from gpdt.problem.problem import Problem
+from gpdt.problem.question import Question
+from gpdt.problem.rows import BINS
+
+SMALL_SAMPLE, LARGE_SAMPLE = 384, 2048
+SCREENED_CELLS = 400_000  # with many variables, their sample is smaller
+SHORTLIST = 32  # the numbers whose pairs are screened
+N_FINALISTS = 2  # of the single variables, and of the lines
+
+
+class Stakes(NamedTuple):
+    """The two-sided problem that a split must solve; see `cuts`."""
+
+    rows: np.ndarray
+    stats: np.ndarray  # (3, rows), float32: masses, pulls and sizes
+    goal: Goal
+    rises: int  # 1 if the output is to be higher on the right, -1 if on the left, and 0 if either may be
+
+    def sample(self, n_rows: int, offset: float) -> Stakes:
+        places, kept = np.empty(n_rows + 1, np.int64), np.empty((3, n_rows + 1), np.float32)
+        count = cuts.thin(self.stats, offset, places, kept)
+        kept, (by_variance, *least) = kept[:, :count].copy(), self.goal
+        # A sample knows sizes only roughly, by its masses, and nothing of the rows without a stake.
+        share = 0.7 * by_variance * float(kept[MASS].sum() / (self.stats[SIZE].sum() + 1e-30))
+        return Stakes(
+            self.rows[places[:count]], kept, Goal(by_variance, share * least[0], share * least[1]), self.rises
+        )
+
+
+class Proposal(NamedTuple):
+    score: float  # less the question's penalty
+    question: Question
+    penalty: float
+
+    def goes_right(self, rows: np.ndarray, problem: Problem) -> np.ndarray:
+        columns, line = problem.rows.columns, _standard(self.question, problem, of_numbers=False)
+        assert line
+        scores = line.weights.astype(np.float32) @ columns[line.features[:, None], rows] - line.threshold
+        for flag in self.question.missing:
+            scores[columns[flag].take(rows) > 0] = self.question.missing_right
+        return scores > 0
+
+
+class _Line(NamedTuple):
+    """A weighted sum in standard units, with a threshold to start from."""
+
+    features: np.ndarray
+    weights: np.ndarray
+    threshold: float
+
+
+def best_question(
+    stakes: Stakes,
+    problem: Problem,
+    rng: Generator,
+    *,
+    allowed: np.ndarray | None = None,
+    current: Question | None = None,
+    n_zooms: int = 2,
+) -> Proposal | None:
+    """The best question found about the `allowed` variables. Those close to `current` are among the tried."""
+    variables = problem.variables
+    large = stakes.sample(LARGE_SAMPLE, offset := rng.random())
+    if len(large.rows) < 2 or not variables.features:
+        return None
+    n_screened = max(SCREENED_CELLS // len(variables.features), SMALL_SAMPLE)
+    screened = screen(large.sample(n_screened, offset) if n_screened < len(large.rows) else large, problem)
+    if allowed is not None:
+        screened[~allowed, 0] = NOTHING
+    ranking = np.argsort(-screened[:, 0], kind="stable")
+    ranking = ranking[screened[ranking, 0] > NOTHING / 2]
+    finalists = ranking[:N_FINALISTS].tolist()
+    proposals = [_best_set(stakes, at, problem) for at in finalists if variables.is_category[at]]
+    lines = [_single(at, screened[at], problem) for at in finalists if not variables.is_category[at]]
+    kept = _standard(current, problem) if current else None
+    lines += [kept] if kept and len(kept.features) <= problem.constraints.features_per_split else []
+    if problem.constraints.features_per_split > 1:
+        numbers = ranking[variables.is_summable[ranking]][:SHORTLIST].tolist()
+        singles = [_single(at, screened[at], problem) for at in numbers[:2]]
+        lines += _sums(large, variables.first_features[numbers], singles, kept, problem, offset)
+    if lines := [line for line in lines if _direction(line, stakes, problem) is not None]:
+        tried = [(_cut(large, line, problem, 2), line) for line in lines]
+        cut, line = max(tried, key=lambda each: each[0].score - _line_penalty(each[1], problem))
+        line = line._replace(threshold=cut.threshold) if cut.threshold > NOTHING else line
+        proposals.append(_proposal(_cut(stakes, line, problem, n_zooms + 1), line, problem))
+    found = [each for each in proposals if each and each.score > NOTHING / 2]
+    return max(found, key=lambda each: each.score, default=None)
+
+
+def screen(stakes: Stakes, problem: Problem) -> np.ndarray:
+    """For each variable: the score of its best cut on a sample, the bins below that cut, and its sign."""
+    variables, monotonic = problem.variables, problem.constraints.monotonic
+    n_variables, features = len(variables.features), variables.first_features
+    histograms = np.zeros(
+        (n_variables, cuts.MOST_BINS if variables.is_category.any() else BINS + 1, 3), np.float32
+    )
+    cuts.add_up_bins(problem.rows.bins, stakes.rows, stakes.stats, histograms)
+    histograms[:, :, SIZE] = histograms[:, :, MASS]
+    directions = np.zeros(n_variables) if monotonic is None else monotonic[features] * float(stakes.rises)
+    found, orders = np.empty((n_variables, 3)), np.empty((n_variables, cuts.MOST_BINS), np.int64)
+    directions[variables.is_category] = 0
+    cuts.cut_variables(
+        histograms, variables.is_category, directions, stakes.goal, problem.penalties.category, orders, found
+    )
+    found[:, 0] -= problem.penalties.column * variables.extra_columns[features]
+    return found
+
+
+def _best_set(stakes: Stakes, variable: int, problem: Problem) -> Proposal | None:
+    """The set names the smaller side, so that a category which the node has not seen goes with the larger."""
+    codes = problem.rows.bins[stakes.rows, variable]
+    histogram = np.array(
+        [np.bincount(codes, each, cuts.MOST_BINS) for each in stakes.stats], np.float32
+    ).T.copy()
+    histogram[:, MASS] += 1e-12 * histogram[:, SIZE]  # so that no row is left out of the sizes
+    found, order = np.empty((1, 3)), np.empty((1, cuts.MOST_BINS), np.int64)
+    cuts.cut_variables(
+        histogram[None], np.ones(1, bool), np.zeros(1), stakes.goal, problem.penalties.category, order, found
+    )
+    score, n_below, sign = found[0].tolist()
+    if score <= NOTHING:
+        return None
+    below, above = np.split(order[0, : np.count_nonzero(histogram[:, MASS])], [int(n_below)])
+    names_below = 0 in above or (
+        0 not in below and histogram[below, SIZE].sum() < histogram[above, SIZE].sum()
+    )
+    weight = -sign if names_below else sign
+    features = problem.variables.features[variable][np.sort(below if names_below else above) - 1]
+    penalty = problem.penalties.category * (len(features) - 1)
+    score += problem.penalties.category * (min(len(below), len(above)) - 1) - penalty
+    return Proposal(
+        score, Question(tuple((feature, weight) for feature in features.tolist()), -weight / 2), penalty
+    )
+
+
+def _sums(
+    large: Stakes,
+    features: np.ndarray,
+    singles: list[_Line],
+    kept: _Line | None,
+    problem: Problem,
+    offset: float,
+) -> list[_Line]:
+    """The best weighted sums of these features, screened on a small sample and tuned on the large one."""
+    anchors = singles
+    if kept and problem.variables.summable_features.issuperset(kept.features.tolist()):
+        features = np.append(features, [each for each in kept.features if each not in features]).astype(int)
+        anchors = [*singles, *(_without(kept, term) for term in range(len(kept.features)))]
+    small = large.sample(SMALL_SAMPLE, offset)
+    if len(features) < 2 or len(small.rows) < 3:
+        return []
+    columns, starts = problem.rows.columns, []
+    for anchor in anchors:
+        starts.append(np.append((features[:, None] == anchor.features) @ anchor.weights, -anchor.threshold))
+    values = columns.ravel().take(features[:, None] * columns.shape[1] + small.rows)
+    found = candidate_lines(values, small.stats, small.goal, starts)[:N_FINALISTS]
+    for _ in range(2, min(problem.constraints.features_per_split, len(features)) if found else 0):
+        found = candidate_lines(values, small.stats, small.goal, found[:1])[:1] + found
+    lines = []
+    for line in found:
+        used = np.flatnonzero(line[:-1])
+        if not 1 < len(used) <= problem.constraints.features_per_split:
+            continue
+        line, values = (
+            line[[*used, -1]],
+            columns.ravel().take(features[used, None] * columns.shape[1] + large.rows),
+        )
+        for term in range(1, len(used)):
+            turn(values, large.stats, large.goal, line, term)
+        if 0 < (largest := np.abs(line[:-1]).max()) < np.inf:
+            lines.append(_Line(features[used], line[:-1] / largest, -line[-1] / largest))
+    return lines
+
+
+def _single(variable: int, cut: np.ndarray, problem: Problem) -> _Line:
+    edges, below = problem.rows.edges[variable], int(cut[1])
+    return _Line(problem.variables.features[variable], np.ones(1), float(edges[max(below - 1, 0)]))
+
+
+def _standard(question: Question, problem: Problem, of_numbers: bool = True) -> _Line | None:
+    """A question about numbers as a line."""
+    features, weights = (np.array([term[part] for term in question.terms]) for part in range(2))
+    if not len(features) or (of_numbers and problem.variables.is_indicator[features].any()):
+        return None
+    bias = question.bias + weights @ problem.units.centres[features]
+    largest = np.abs(weights := weights * problem.units.spreads[features]).max()
+    return _Line(features, weights / largest, float(np.clip(-bias / largest, -1e9, 1e9))) if largest else None
+
+
+def _without(line: _Line, term: int) -> _Line:
+    is_kept = (np.arange(len(line.features)) != term) | (len(line.features) == 1)
+    return _Line(line.features[is_kept], line.weights[is_kept], line.threshold)
+
+
+def _direction(line: _Line, stakes: Stakes, problem: Problem) -> float | None:
+    """The sign that monotonicity asks of a cut of the line; 0 for either, or None if its terms disagree."""
+    if (monotonic := problem.constraints.monotonic) is None:
+        return 0.0
+    signs = set(np.sign(line.weights * monotonic[line.features]).tolist()) - {0}
+    return None if len(signs) > 1 else float(sum(signs) * stakes.rises)
+
+
+def _flags(line: _Line, problem: Problem) -> list[int]:
+    return [flag for flag in problem.variables.missing[line.features].tolist() if flag >= 0]
+
+
+def _line_penalty(line: _Line, problem: Problem) -> float:
+    return problem.penalties.column * (
+        len(line.features) - 1 + problem.variables.extra_columns[line.features].sum()
+    )
+
+
+def _cut(stakes: Stakes, line: _Line, problem: Problem, n_zooms: int) -> Cut:
+    columns, scores = problem.rows.columns, np.zeros(len(stakes.rows), np.float32)
+    for feature, weight in [
+        *zip(line.features, line.weights.tolist(), strict=True),
+        *((flag, BEYOND) for flag in _flags(line, problem)),
+    ]:
+        scores += weight * columns[feature].take(stakes.rows)
+    direction = _direction(line, stakes, problem) or 0.0
+    return cuts.zoom(scores, stakes.stats, stakes.goal, direction, line.threshold, n_zooms)
+
+
+def _proposal(cut: Cut, line: _Line, problem: Problem) -> Proposal | None:
+    flags, (centres, spreads) = _flags(line, problem), problem.units
+    if cut.threshold <= NOTHING:  # only the missing values are cut off
+        weight = 1.0 if cut.missing_right else -1.0
+        return (
+            Proposal(cut.score, Question(((flags[0], weight),), -weight / 2), 0.0)
+            if len(flags) == 1
+            else None
+        )
+    weights = line.weights / spreads[line.features]
+    factor = cut.sign / np.abs(weights).max()
+    terms = tuple(zip(line.features.tolist(), (factor * weights).tolist(), strict=True))
+    bias = -factor * (cut.threshold + weights @ centres[line.features])
+    question = Question(terms, float(bias), tuple(flags), cut.missing_right and bool(flags))
+    return Proposal(cut.score - (penalty := _line_penalty(line, problem)), question, penalty)

@@ -1,0 +1,27 @@
+"""The constants of the compact search that were tuned, on the sets that docs/compact.md names."""
+
+# Penalties. The best of many tries gains on noise what so many free parameters would;
+LEAF_NOISE, COLUMN_NOISE, CATEGORY_NOISE, COEFFICIENT_NOISE = 18.0, 10.0, 1.0, 8.0
+# and however many the rows, a part must save this share of the loss that a good tree is left with.
+LEAF_SHARE, COLUMN_SHARE, CATEGORY_SHARE, COEFFICIENT_SHARE = 5e-4, 3e-3, 5e-5, 3e-4
+
+# Distillation
+SYNTHETIC_ROWS = 12_000
+SYNTHETIC_WORTH = 3000  # in real rows, all together
+PILOT_NOISE = 8.0  # the free parameters that a leaf of the pilot tree counts as, against the teacher
+TEACHER_MARGIN = 5.0  # those that the teacher's own blending counts as
+
+# Evolution
+GENERATIONS = 12
+REFIT, REGROW, MOVE = 0.3, 0.2, 0.5  # the odds of the mutations
+CROSSOVER_PROBABILITY = 0.2
+TOURNAMENT_SIZE = 2
+GROWTH_VARIABLES = 0.7  # the share of the variables that a greedy split may choose from
+OVERGROWTH = 2  # leaves past the budget, so that pruning has a choice
+LIFT_PROBABILITY = 0.5  # that a new leaf also tries to take its rows from further up
+GRADIENT_STEPS = 60
+
+# Leaves and rounding
+SHRINKAGE = 1.0  # the free parameters whose gain is taken off each step from a node to its child
+TRUSTED_NOISE = 4.0  # the teacher moves no leaf further from its real rows than two standard errors
+ROUNDING_COST = 0.2  # what a rounder split may lose, as a share of a leaf's penalty

@@ -1,0 +1,135 @@
+"""What is wanted of a tree. It is built once, and never changed."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpdt.problem.constraints import Constraints
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.encoding import Encoder
+from gpdt.problem.links import Link
+from gpdt.problem.losses import ExpectedCost, Loss
+from gpdt.problem.rows import Rows, Synthetic, Units, binned
+from gpdt.problem.target import TargetUnits
+from gpdt.problem.variables import Variables
+
+SEARCH_ROWS = 32_768  # the search sees no more; the last refit and the leaves' values see all
+
+
+class Penalties(NamedTuple):
+    """What each part of a tree must save, in weighted loss."""
+
+    leaf: float = 0.0
+    column: float = 0.0  # each of a split's columns but the first
+    category: float = 0.0  # each of a set's categories but the first
+    coefficient: float = 0.0  # each feature of a linear leaf
+    noise: float = 0.0  # what one parameter saves by fitting the noise of real rows alone
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The aim is the tree within the constraints of least loss on `rows`, plus its penalties.
+
+    Trees are in the units of `data`.
+    """
+
+    data: Dataset  # the real rows, scaled
+    variables: Variables
+    units: Units
+    target_units: TargetUnits
+    all_rows: Rows
+    loss: Loss
+    constraints: Constraints
+    real_share: float = 1.0  # of the weight of `rows`; the rest is the teacher's
+    penalties: Penalties = field(default_factory=Penalties)
+    n_rows: int = SEARCH_ROWS
+
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        loss: Loss,
+        constraints: Constraints,
+        rng: np.random.Generator,
+        encoder: Encoder | None = None,
+        sizes: np.ndarray | None = None,
+        synthetic: Synthetic | None = None,
+    ) -> Problem:
+        """`sizes` are what each row counts toward a leaf's size, by default its weight."""
+        variables, (centres, spreads) = Variables.of(data.X, encoder), Units.fit(data.X)
+        units = Units(
+            np.where(variables.is_indicator, 0, centres), np.where(variables.is_indicator, 1, spreads)
+        )
+        target_units = TargetUnits.fit(data, loss.link)
+        targets, weights = target_units.targets(data), data.weights
+        sizes = weights if sizes is None else sizes
+        if synthetic:
+            each = np.full(len(synthetic.X), synthetic.share * weights.sum() / len(synthetic.X))
+            targets, sizes = np.hstack([targets, synthetic.targets]), np.append(sizes, 0 * each)
+            weights = np.append(weights * (1 - synthetic.share), each)
+        order = rng.permutation(len(weights))
+        columns = np.empty((data.X.shape[1], len(order)), np.float32)
+        for feature, values in enumerate(data.X.T):
+            both = np.append(values, synthetic.X[:, feature]) if synthetic else values
+            columns[feature] = units.transform(both, feature).astype(np.float32)[order]
+        shuffled = (array.astype(np.float32).take(order, axis=-1) for array in (targets, weights, sizes))
+        rows = Rows(columns, *binned(columns, variables), *shuffled, order)
+        real_share = 1 - synthetic.share if synthetic else 1.0
+        return cls(data, variables, units, target_units, rows, loss, constraints, real_share)
+
+    @classmethod
+    def of_accuracy(
+        cls, data: Dataset, *, max_leaves: int, max_depth: int, features_per_split: int
+    ) -> Problem:
+        """The margin paper's problem: to get rows right, with weighted sums of any features."""
+        loss = ExpectedCost(1 - np.eye(data.n_classes), data.class_totals())
+        return cls.of(
+            data, loss, Constraints(max_leaves, max_depth, features_per_split), np.random.default_rng(0)
+        )
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.all_rows.first(self.n_rows)
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.rows.weights.sum(dtype=np.float64))
+
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """Where functions of the problem keep results that they could compute again."""
+        return {}
+
+    @property
+    def link(self) -> Link:
+        return "logit" if self.data.n_classes == 2 else self.loss.link
+
+    @cached_property
+    def description(self) -> str:
+        """What a checkpoint must share with the run that resumes it."""
+        digest = hashlib.sha256(self.all_rows.targets.data)
+        directions = self.constraints.monotonic
+        digest.update(
+            repr((self.constraints.first_splits, directions is None or directions.tolist())).encode()
+        )
+        limits = ", ".join(
+            f"{name}={value:g}" for name, value in list(self.constraints._asdict().items())[:5]
+        )
+        return f"{self.loss.description} with {limits}, and teacher and rules {digest.hexdigest()[:8]}"
+
+    def within(self, **limits: Any) -> Problem:
+        """The same problem, with some of its constraints changed."""
+        problem = replace(self, constraints=self.constraints._replace(**limits))
+        vars(problem).update(rows=self.rows, memo=self.memo)
+        return problem
+
+    def on_all_rows(self) -> Problem:
+        return self if self.rows is self.all_rows else replace(self, n_rows=len(self.all_rows.weights))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("memo", "rows")}

@@ -1,0 +1,61 @@
+"""The columns as a split may ask about them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gpdt.problem.encoding import Encoder
+
+DERIVED_COLUMN = 0.75  # of a further column in a sum, which has a weight too
+
+
+@dataclass(frozen=True, eq=False)
+class Variables:
+    """A variable is one number, or the indicators of one categorical column. Constant ones are left out."""
+
+    features: tuple[np.ndarray, ...]  # of each variable
+    is_category: np.ndarray
+    is_summable: np.ndarray  # whether it may be a term among others
+    is_indicator: np.ndarray  # for each feature
+    missing: np.ndarray  # for each feature: the indicator of its missing numbers, or -1
+    extra_columns: np.ndarray  # for each feature: what the further columns that it reads count as
+
+    @cached_property
+    def first_features(self) -> np.ndarray:
+        return np.array([features[0] for features in self.features], np.int64)
+
+    @cached_property
+    def summable_features(self) -> set[int]:
+        return set(self.first_features[self.is_summable].tolist())
+
+    @classmethod
+    def of(cls, X: np.ndarray, encoder: Encoder | None = None) -> Variables:
+        """Of scaled rows. Without an encoder, every feature is a plain number."""
+        varies, n_features = X.min(axis=0) < X.max(axis=0), X.shape[1]
+        is_indicator, missing, extra = (
+            np.zeros(n_features, bool),
+            np.full(n_features, -1),
+            np.zeros(n_features),
+        )
+        if encoder is None:
+            features = tuple(np.flatnonzero(varies)[:, None])
+            is_number = np.ones(len(features), bool)
+            return cls(features, ~is_number, is_number, is_indicator, missing, extra)
+        found = []
+        for column, places in zip(encoder.all_columns, encoder.places(), strict=True):
+            is_indicator[places] = [encoder.features[place].kind != "number" for place in places]
+            if column.median is None:  # an added indicator would overlap that of the rare categories
+                own = [at for at in places if varies[at] and at < n_features - len(encoder.added)]
+                found += [(np.array(own), True, False)] if own else []
+            elif varies[places].any():
+                number, *flags = places
+                missing[number] = flags[0] if flags and varies[flags[0]] else -1
+                extra[number] = DERIVED_COLUMN * (len(encoder.sources(encoder.features[number])) - 1)
+                found.append(
+                    (np.array([number]), False, varies[number] and not (column.is_flag or extra[number]))
+                )
+        is_category, is_summable = (np.array([each[at] for each in found], bool) for at in (1, 2))
+        return cls(tuple(each[0] for each in found), is_category, is_summable, is_indicator, missing, extra)
