@@ -10,6 +10,7 @@ _HOMES = {
     "C45Classifier": "estimators.c45",
     "CompactTreeClassifier": "estimators.compact",
     "size_curve": "estimators.size_curve",
+    "stability": "estimators.stability",
     "Dataset": "problem.dataset",
     "PrunedTreeClassifier": "estimators.pruned",
     "Tree": "trees.tree",

@@ -1,0 +1,128 @@
+"""Folds, scores, the size curve and stability."""
+
+import os
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import QUICK, passengers
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+import gpdt
+from gpdt.estimators import refitting
+from gpdt.estimators.folds import Rows, group_equal_rows, make_folds
+from gpdt.estimators.scores import OF_CLASSES, OF_NUMBERS, Scorer
+
+X, Y = passengers()
+
+
+def copies_of_noise(n_copies=5):
+    rng = np.random.default_rng(0)
+    order = rng.permutation(np.arange(100).repeat(n_copies))
+    return rng.random((100, 5))[order], rng.integers(2, size=100)[order]
+
+
+def test_equal_rows_share_a_fold():
+    table = pd.concat([X, X[:100], X[:7]], ignore_index=True)
+    rows = Rows.of(table, [*Y, *Y[:100], *Y[:7]], None, True)
+    folds = make_folds(rows, group_equal_rows(rows), 5, 0)
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(table)))
+    assert all(table.iloc[train].merge(table.iloc[test]).empty for train, test in folds)
+    assert gpdt.size_curve(QUICK["compact"](), *copies_of_noise(), cv=3)["accuracy"].max() < 0.65
+
+
+@pytest.mark.parametrize("form", ["few", "many", "one-hot", "certain"])
+def test_rows_that_are_equal_by_chance_are_spread_with_a_warning(form):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(2 if form == "few" else 3, size=(2000, 4)))
+    labels = table.sum(axis=1) + (form != "certain") * rng.normal(size=2000) > 3
+    rows = Rows.of(pd.get_dummies(table.astype(str)) if form == "one-hot" else table, labels, None, True)
+    with pytest.warns(UserWarning, match="of the 2,000 rows differ"):
+        assert group_equal_rows(rows).tolist() == list(range(2000))
+
+
+def test_a_class_that_only_the_test_rows_have_keeps_its_name_but_no_weight():
+    rows = Rows.of(np.arange(5.0)[:, None], list("aabbc"), None, True)
+    train, test = rows.split((np.array([0, 2]), np.array([1, 3, 4])))
+    assert (train.y.tolist(), train.weights.tolist(), test.weights.tolist()) == (
+        list("abc"),
+        [1, 1, 0],
+        [1] * 3,
+    )
+
+
+def scored(name, seed, n_classes=2, weights=None):
+    """Our estimate, and scikit-learn's value, for one fixed model on fresh rows."""
+
+    def draw(rng):
+        table = rng.normal(size=(400, 2)).round(1)
+        counts = rng.poisson(np.exp(table[:, 0] - 0.5))
+        return table, counts.clip(max=n_classes - 1) if name in OF_CLASSES else counts
+
+    model = (LogisticRegression if name in OF_CLASSES else PoissonRegressor)().fit(
+        *draw(np.random.default_rng(0))
+    )
+    rows = Rows.of(*draw(np.random.default_rng(seed)), weights, name in OF_CLASSES)
+    scorer = Scorer(rows)
+    theirs = metrics.get_scorer("roc_auc_ovr" if name == "roc_auc" else name)
+    return scorer.estimate(name, scorer.answers(model, rows)), partial(
+        theirs, model, *rows[:2], sample_weight=weights
+    )
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("name", sorted({*OF_CLASSES, *OF_NUMBERS} - {"neg_cost"}))
+def test_scores_equal_scikit_learns(name, n_classes):
+    ours, theirs = scored(name, 1, n_classes, np.arange(400) % 3 + 1.0)
+    assert ours.value == pytest.approx(theirs())
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "balanced_accuracy", "neg_log_loss", "r2"])
+def test_a_standard_error_is_the_spread_over_fresh_samples(name):
+    estimates = [scored(name, seed)[0] for seed in range(1, 80)]
+    spread = np.std([each.value for each in estimates])
+    assert np.mean([each.standard_error for each in estimates]) == pytest.approx(spread, rel=0.3)
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "f1_macro"])
+def test_the_size_curve_takes_any_scoring(scoring):
+    model, folds = QUICK["compact"]().set_params(max_leaves=4), StratifiedKFold(2)
+    curve = gpdt.size_curve(model, X, Y, cv=folds, scoring=scoring)
+    assert list(curve) == ["leaves", scoring, "standard_error"]
+    assert curve["leaves"].tolist() == [1, 2, 3, 4]
+    assert curve[scoring][3] == pytest.approx(cross_val_score(model, X, Y, cv=folds, scoring=scoring).mean())
+    assert 0.005 < curve["standard_error"][3] < 0.05
+    for bad in ("r2", "area"):
+        with pytest.raises(ValueError, match=bad):
+            gpdt.size_curve(model, X, Y, scoring=bad)
+
+
+def test_stability_tells_a_cause_from_noise():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((300, 3)), columns=["noise", "cause", "more noise"])
+    firm = gpdt.stability(gpdt.C45Classifier(), table, table["cause"] > 0.5, n_resamples=5)
+    assert firm.columns.loc["cause"].tolist() == [1, 1, 1, True]
+    assert not firm.columns.drop("cause").to_numpy().any()
+    assert firm.resamples["changed"].max() < 0.03
+    assert "5 refits have 2 to 2 leaves" in str(firm)
+    loose = gpdt.stability(gpdt.C45Classifier(), *copies_of_noise(), n_resamples=5)
+    assert loose.resamples["changed"].mean() > 0.1
+
+
+def process_of(n_jobs):
+    return os.getpid()
+
+
+def test_workers_change_nothing_and_start_only_where_they_pay(monkeypatch):
+    assert set(refitting.run_jobs([process_of] * 4, 2, None)) == {os.getpid()}
+    monkeypatch.setattr(refitting, "START_UP", 0)
+    assert len(set(refitting.run_jobs([process_of] * 4, 2, None))) > 1
+    one, two, other = (
+        gpdt.stability(gpdt.PrunedTreeClassifier(), X, Y, n_resamples=3, n_jobs=n_jobs, random_state=seed)
+        for n_jobs, seed in ((1, 0), (2, 0), (1, 1))
+    )
+    assert one.resamples.equals(two.resamples) and one.columns.equals(two.columns)
+    assert not one.resamples.equals(other.resamples)
