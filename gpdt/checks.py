@@ -24,12 +24,17 @@ def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
+def check_has_classes(data: Any) -> None:
+    if not data.n_classes:
+        raise ValueError("Margins and pruning need classes, but the target of this Dataset is a quantity.")
+
+
 def draw_seed(random_state: Any) -> int:
-    """The seed of one fit. None draws from the system, which leaves NumPy's global generator alone."""
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    if random_state is None or isinstance(random_state, np.random.Generator):
-        return int(np.random.default_rng(random_state).integers(2**31))
+    """The seed of one fit. None draws it from NumPy's global generator, as in scikit-learn."""
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int((random_state or np.random).randint(2**31))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
     check_integer("random_state", random_state, 0, 2**63 - 1)
     return int(random_state)
 

@@ -149,7 +149,7 @@ def test_the_callers_arrays_and_global_random_state_are_left_as_they_were(model)
         pickle.dumps((random.getstate(), np.random.get_state())),  # noqa: NPY002
     )  # noqa: NPY002
     if "random_state" in model.get_params():
-        model.set_params(random_state=None)
+        model.set_params(random_state=0)
     model.fit(*arrays).predict(arrays[0])
     assert all(map(np.array_equal, arrays, copies))
     assert states == pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002

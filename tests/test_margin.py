@@ -1,12 +1,16 @@
+from functools import partial
+
 import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import gpdt
 from gpdt import Dataset, Tree
 from gpdt.margin import clearance, discriminants, maximize_margins, tree_margin
 from gpdt.margin.objective import EPSILON
+from gpdt.trees.tree import Question
 
 SEEDS = st.integers(0, 10**6)
 A, B, C = (Tree.leaf(label, 3) for label in range(3))
@@ -70,3 +74,50 @@ def test_without_the_guard_accuracy_can_fall():
     assert any(
         new.accuracy(data) < old.accuracy(data) for new, (old, data) in zip(literal, cases, strict=True)
     )
+
+
+def compact_case(seed):
+    """Rows with a number, its indicator of missing values and three categories, and a tree over them."""
+    rng = np.random.default_rng(seed)
+    number, is_missing, category = rng.random(300), rng.random(300) < 0.3, rng.integers(0, 3, 300)
+    number[is_missing] = 0.5
+    X = np.column_stack([number, is_missing, np.eye(3)[category], rng.random(300)])
+    tree = gpdt.Tree.leaf(0, 4).with_question(0, Question(((0, 1.0),), -0.6, (1,), True))
+    tree = tree.with_question(2, Question(((2, 1.0), (4, 1.0)), -0.5))
+    tree = tree.with_question(3, Question(((0, 1.0), (5, 1.0)), -1.2, (1,), False))
+    y = np.array([0, 0, 0, 0, 1, 2, 0])[tree.apply(X)]  # the fourth class has no rows
+    data = gpdt.Dataset(X, np.where(rng.random(300) < 0.05, rng.integers(0, 3, 300), y), n_classes=4)
+    return tree.recounted(data, relabel=True), data
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_es_keeps_sets_and_the_sides_of_missing_values(seed):
+    tree, data = compact_case(seed)
+    wider = gpdt.margin.maximize_margins(tree, data, iterations=900, random_state=seed)
+    assert wider.question(2) == tree.question(2)
+    assert wider.question(0)[2:] == tree.question(0)[2:] and wider.bias[0] != tree.bias[0]
+    assert wider.accuracy(data) >= tree.accuracy(data)
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [gpdt.margin.tree_margin, gpdt.margin.clearance, partial(gpdt.pruning.regularizer, prune_lambda=0.2)],
+)
+def test_what_stands_in_for_a_missing_value_has_no_distance(measure):
+    tree, data = compact_case(0)
+    swapped = data.X.copy()
+    swapped[data.X[:, 1] > 0, 0] = 0.6001
+    other = gpdt.Dataset(swapped, data.y, n_classes=4)
+    other.deviations = data.deviations
+    assert 0 < measure(tree, data) == measure(tree, other) < np.inf
+
+
+@pytest.mark.parametrize("name", ["stability", "rep", "mep", "cvp", "pep", "ebp"])
+def test_pruners_keep_the_real_splits_of_a_compact_tree(name):
+    tree, data = compact_case(0)
+    overgrown = tree.with_question(1, Question(((5, 1.0),), -0.5)).recounted(data, relabel=True)
+    last = {"stability": [0.01], "pep": [], "ebp": []}.get(name, [compact_case(1)[1]])
+    prune = getattr(gpdt.pruning, f"prune_{name}")
+    assert prune(overgrown, data, *last) == tree
+    with pytest.raises(ValueError, match="need classes"):
+        prune(tree, gpdt.Dataset(data.X, data.y, n_classes=0), *last)

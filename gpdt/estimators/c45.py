@@ -3,6 +3,7 @@
 from typing import Any
 
 from gpdt.estimators.base import TreeClassifier
+from gpdt.estimators.empty_classes import with_empty_classes, without_empty_classes
 from gpdt.greedy.grower import grow_c45
 from gpdt.problem.training import Training
 from gpdt.pruning import prune_ebp, prune_rep
@@ -25,6 +26,6 @@ class C45Classifier(TreeClassifier):
         self.class_weight = class_weight
 
     def _learn(self, training: Training, seed: int) -> Tree:
-        data = training.data
+        data = without_empty_classes(training).data
         # C4.5 first drops the subtrees that save no training error, which is REP on the training rows.
-        return prune_ebp(prune_rep(grow_c45(data), data, data), data)
+        return with_empty_classes(prune_ebp(prune_rep(grow_c45(data), data, data), data), training)

@@ -4,6 +4,7 @@ from typing import Any
 
 from gpdt.checks import check_choice
 from gpdt.estimators.base import TreeClassifier
+from gpdt.estimators.empty_classes import with_empty_classes, without_empty_classes
 from gpdt.greedy.grower import grow_full
 from gpdt.problem.training import Training
 from gpdt.pruning import prune_cvp, prune_ebp, prune_mep, prune_pep, prune_rep, prune_stability
@@ -31,7 +32,7 @@ class PrunedTreeClassifier(TreeClassifier):
     class_weight : dict or "balanced", optional
         How much each class's rows count.
     random_state : int, optional
-        Decides which rows are held out.
+        Decides which rows are held out. None draws from NumPy's global generator.
 
     Attributes
     ----------
@@ -59,6 +60,11 @@ class PrunedTreeClassifier(TreeClassifier):
         check_prune_lambda(self.prune_lambda)
 
     def _learn(self, training: Training, seed: int) -> Tree:
+        tree = with_empty_classes(self._grow_and_prune(without_empty_classes(training), seed), training)
+        warn_if_collapsed(self.prune_lambda, self.prune_lambda_, tree)
+        return tree
+
+    def _grow_and_prune(self, training: Training, seed: int) -> Tree:
         data, factors = training.data, class_factors(training)
         self.prune_lambda_: float | None = None
         if self.pruning in ON_PRUNING_SET:
@@ -72,6 +78,4 @@ class PrunedTreeClassifier(TreeClassifier):
         if self.pruning == "stability":
             learner = Learner(lambda rows, number: grow_full(rows), lambda: full, factors)
             self.prune_lambda_ = choose_lambda(self.prune_lambda, learner, data, seed)
-        tree = full if self.prune_lambda_ is None else prune_stability(full, data, self.prune_lambda_)
-        warn_if_collapsed(self.prune_lambda, self.prune_lambda_, tree)
-        return tree
+        return full if self.prune_lambda_ is None else prune_stability(full, data, self.prune_lambda_)

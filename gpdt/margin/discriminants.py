@@ -5,18 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpdt.checks import check_has_classes
 from gpdt.problem.dataset import Dataset
 from gpdt.trees.tree import Tree
 
 
 class Discriminant(NamedTuple):
-    """One split: `weights · x[features] + bias > 0` sends a row right."""
+    """One split: `weights · x[features] + bias > 0` sends a row right.
+
+    Parameters
+    ----------
+    node : int
+    features : tuple of int
+    weights : tuple of float
+    bias : float
+    class_pairs : list of (int, int)
+        What it separates: each class of a leaf on its left, with each other class of a leaf on its right.
+    """
 
     node: int
     features: tuple[int, ...]
     weights: tuple[float, ...]
     bias: float
-    class_pairs: list[tuple[int, int]]  # (a label on the left, another label on the right)
+    class_pairs: list[tuple[int, int]]
 
 
 class Rows(NamedTuple):
@@ -33,7 +44,17 @@ class Rows(NamedTuple):
 
 
 def discriminants(tree: Tree) -> list[Discriminant]:
-    """The tree's splits, root first."""
+    """List a tree's splits as linear discriminants.
+
+    Parameters
+    ----------
+    tree : Tree
+
+    Returns
+    -------
+    list of Discriminant
+        Each before those below it.
+    """
     labels = [{label} for label in tree.labels.tolist()]
     for node in tree.splits[::-1]:
         labels[node] = labels[tree.left[node]] | labels[tree.right[node]]
@@ -54,16 +75,22 @@ def visit(tree: Tree, data: Dataset) -> Iterator[tuple[Discriminant, np.ndarray,
     """Each split that has something to separate, root first, with its line (weights, then bias) and rows.
 
     A caller may move the line in place. The splits below then get the rows that the new line sends them.
+    Rows that go by the split's side for missing values have no distance to the line, and are left out.
     """
+    check_has_classes(data)
     reaching = {0: np.arange(len(data))}
     for split in discriminants(tree):
         rows, line = reaching.pop(split.node), np.array([*split.weights, split.bias])
+        question = tree.question(split.node)
+        is_missing = (data.X[np.ix_(rows, np.array(question.missing, np.int64))] > 0).any(axis=1)
+        rows, missing = rows[~is_missing], rows[is_missing]
         points = data.X.T[np.ix_(np.array(split.features, np.int64), rows)]
         if split.class_pairs and len(rows) and any(split.weights):
             yield split, line, _rows(tree, split, data, rows, points)
         goes_right = sum(line[:-1, None] * points, np.zeros(len(rows))) + line[-1] > 0
-        reaching[tree.left[split.node]] = rows[~goes_right]
-        reaching[tree.right[split.node]] = rows[goes_right]
+        sides = [rows[~goes_right], rows[goes_right]]
+        sides[question.missing_right] = np.append(sides[question.missing_right], missing)
+        reaching[tree.left[split.node]], reaching[tree.right[split.node]] = sides
 
 
 def _rows(tree: Tree, split: Discriminant, data: Dataset, rows: np.ndarray, points: np.ndarray) -> Rows:

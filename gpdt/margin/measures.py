@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gpdt.checks import check_has_classes
 from gpdt.margin.discriminants import visit
 from gpdt.margin.objective import Scratch, score_rows, split_margin
 from gpdt.problem.dataset import Dataset
@@ -11,7 +12,19 @@ from gpdt.trees.tree import Tree
 
 
 def tree_margin(tree: Tree, data: Dataset) -> float:
-    """The mean of Eq. 8 over the splits that separate correct rows of two classes, or 0 if none does."""
+    """Compute the mean of Eq. 8 over the splits that separate correctly classified rows of two classes.
+
+    Parameters
+    ----------
+    tree : Tree
+    data : Dataset
+        The training rows, in the tree's units.
+
+    Returns
+    -------
+    float
+        0 if no split does.
+    """
     margins = []
     for _, line, rows in visit(tree, data):
         scratch = Scratch.of(rows)
@@ -21,11 +34,25 @@ def tree_margin(tree: Tree, data: Dataset) -> float:
 
 
 def clearance(tree: Tree, data: Dataset) -> float:
-    """The plain margin: the distance from a line to the nearest correct row, as a mean over the splits."""
+    """Compute the geometric margin: the distance from a split to the nearest correctly classified row.
+
+    Parameters
+    ----------
+    tree : Tree
+    data : Dataset
+        The training rows, in the tree's units.
+
+    Returns
+    -------
+    float
+        The mean over the splits, or 0 if there are none.
+    """
+    check_has_classes(data)
     is_correct, clearances = tree.predict(data.X) == data.y, []
     for node, rows, scores in tree.partition(data.X):
-        if is_correct[rows].any() and (norm := math.hypot(*tree.weights[node])):
-            clearances.append(np.abs(scores[is_correct[rows]]).min() / norm)
+        scores = scores[is_correct[rows] & np.isfinite(scores)]  # a missing value has no distance
+        if len(scores) and (norm := math.hypot(*tree.weights[node])):
+            clearances.append(np.abs(scores).min() / norm)
     return _mean(clearances)
 
 

@@ -62,7 +62,7 @@ def split_margin(
     for term in range(len(rows.points)):
         norm += line[term] ** 2
     norm = np.sqrt(norm)  # Eq. 6: a row's distance is |y(x)| / ‖w‖
-    _survey(rows, scratch)
+    _find_support_vectors(rows, scratch)
     scores, total, n_pairs = scratch.scores, 0.0, 0
     for pair in range(len(rows.pairs)):
         a, b = rows.pairs[pair, 0], rows.pairs[pair, 1]
@@ -79,7 +79,7 @@ def split_margin(
 
 
 @inlined
-def _survey(rows: Rows, scratch: Scratch) -> None:
+def _find_support_vectors(rows: Rows, scratch: Scratch) -> None:
     """Each class's support vectors, and its penalties (Eq. 9): the distances of its misclassified rows."""
     for label in range(len(rows.class_totals)):
         left, right, left_score, right_score, penalty = -1, -1, -np.inf, np.inf, 0.0

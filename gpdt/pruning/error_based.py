@@ -16,7 +16,19 @@ TOLERANCE = 0.1  # errors by which the simpler choice may be worse
 
 
 def prune_ebp(tree: Tree, data: Dataset) -> Tree:
-    """Error-based pruning: from the bottom up, the best of a leaf, the subtree, and its larger branch."""
+    """Error-based pruning: from the bottom up, the best of a leaf, the subtree and its larger branch.
+
+    Parameters
+    ----------
+    tree : Tree
+    data : Dataset
+        The training rows, in the tree's units.
+
+    Returns
+    -------
+    Tree
+        Its counts and probabilities are those of `data`, and each leaf answers with its majority class.
+    """
     tree = with_majorities(tree, data)
     names = "features", "weights", "bias", "missing", "missing_right"
     questions: dict[str, Any] = {name: getattr(tree, name).copy() for name in names}
@@ -72,8 +84,8 @@ def upper_errors(sizes: np.ndarray, errors: np.ndarray) -> np.ndarray:
     corrected = np.minimum(np.maximum(errors, 1) + 0.5, sizes)
     spread = z * np.sqrt(corrected * (1 - corrected / sizes) + z**2 / 4)
     wilson = sizes * (corrected + z**2 / 2 + spread) / (sizes + z**2)
-    faultless = -sizes * np.expm1(np.log(CONFIDENCE) / sizes)
-    return faultless + np.minimum(errors, 1) * (wilson - faultless)
+    error_free = -sizes * np.expm1(np.log(CONFIDENCE) / sizes)
+    return error_free + np.minimum(errors, 1) * (wilson - error_free)
 
 
 def _estimated_errors(data: Dataset, rows: np.ndarray, leaves: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from gpdt.problem.training import Training
 
 FEWEST_ROWS = 30  # with fewer, none can be spared
 COMMON = 5  # repeats
-CROWDED = 0.1  # rows that equal a given one by chance
+EXPECTED_DUPLICATES = 0.1  # rows that equal a given one by chance
 MOST_REPEATS = 1e15  # that a binomial draw takes exactly
 
 
@@ -53,7 +53,7 @@ def _can_recur(X: np.ndarray) -> np.ndarray:
     agreements = [np.sum((np.unique(column, return_counts=True)[1] / len(X)) ** 2) for column in X.T]
     is_as_next = (X[1:] == X[:-1]).all(axis=1)  # the rows are sorted
     return (
-        (len(X) * np.prod(agreements) >= CROWDED)
+        (len(X) * np.prod(agreements) >= EXPECTED_DUPLICATES)
         | np.append(is_as_next, False)
         | np.append(False, is_as_next)
     )

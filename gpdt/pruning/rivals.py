@@ -1,11 +1,9 @@
-"""The stability paper's rivals that only turn splits into leaves: REP, MEP, CVP and PEP.
-
-`data` holds the rows that the tree was learnt from, and `pruning_data` other rows in the same units.
-"""
+"""The stability paper's rivals that only turn splits into leaves: REP, MEP, CVP and PEP."""
 
 import numpy as np
 from scipy.special import entr
 
+from gpdt.checks import check_has_classes
 from gpdt.problem.dataset import Dataset
 from gpdt.pruning.stability import TIE
 from gpdt.trees.simplify import drop_unreached
@@ -15,13 +13,41 @@ PRIOR_ROWS = 2.0 ** np.arange(-1, 11)  # the values of MEP's m, in rows of typic
 
 
 def prune_rep(tree: Tree, data: Dataset, pruning_data: Dataset) -> Tree:
-    """Reduced-error pruning: the smallest pruning with the fewest errors on `pruning_data`."""
+    """Reduced-error pruning: the smallest pruning with the fewest errors on `pruning_data`.
+
+    Parameters
+    ----------
+    tree : Tree
+    data : Dataset
+        The training rows, in the tree's units.
+    pruning_data : Dataset
+        Other rows in the same units.
+
+    Returns
+    -------
+    Tree
+        Its counts and probabilities are those of `data`, and each leaf answers with its majority class.
+    """
     tree = with_majorities(tree, data)
     return _cheapest(tree, _errors(tree, tree.count(pruning_data)))
 
 
 def prune_mep(tree: Tree, data: Dataset, pruning_data: Dataset) -> Tree:
-    """Minimum-error pruning: the least expected error by the m-estimate, with m chosen on `pruning_data`."""
+    """Minimum-error pruning: the least expected error by the m-estimate, with m chosen on `pruning_data`.
+
+    Parameters
+    ----------
+    tree : Tree
+    data : Dataset
+        The training rows, in the tree's units.
+    pruning_data : Dataset
+        Other rows in the same units.
+
+    Returns
+    -------
+    Tree
+        Its counts and probabilities are those of `data`, and each leaf answers with its majority class.
+    """
     tree = with_majorities(tree, data)
     prunings = (
         _cheapest(tree, _expected_errors(tree.counts, m)) for m in PRIOR_ROWS * np.median(data.weights)
@@ -33,23 +59,48 @@ def prune_cvp(tree: Tree, data: Dataset, pruning_data: Dataset) -> Tree:
     """Critical-value pruning: a subtree goes unless one of its splits gains more information than a value.
 
     That value is the highest of those that make the fewest errors on `pruning_data`.
+
+    Parameters
+    ----------
+    tree : Tree
+    data : Dataset
+        The training rows, in the tree's units.
+    pruning_data : Dataset
+        Other rows in the same units.
+
+    Returns
+    -------
+    Tree
+        Its counts and probabilities are those of `data`, and each leaf answers with its majority class.
     """
     tree = with_majorities(tree, data)
     splits, sizes = tree.splits, tree.counts.sum(axis=1)
-    gains = _falls(tree, sizes * entr(tree.counts / sizes[:, None]).sum(axis=1)) / sizes[splits]
+    gains = _decreases(tree, sizes * entr(tree.counts / sizes[:, None]).sum(axis=1)) / sizes[splits]
     strongest = np.full(tree.n_nodes, -np.inf)
     for node, gain in zip(splits[::-1], gains[::-1].round(12), strict=True):
         strongest[node] = max(gain, strongest[tree.left[node]], strongest[tree.right[node]])
     # As the critical value falls, the splits come back level by level, each with the errors that it saves.
     levels = np.unique(-strongest[splits], return_inverse=True)[1]
-    savings = _falls(tree, _errors(tree, tree.count(pruning_data)))
+    savings = _decreases(tree, _errors(tree, tree.count(pruning_data)))
     saved = np.append(0, np.bincount(levels, savings).cumsum())
     n_levels = np.argmax(saved >= saved.max() - TIE * sizes[0])
     return tree.collapsed(splits[levels >= n_levels])
 
 
 def prune_pep(tree: Tree, data: Dataset) -> Tree:
-    """Pessimistic pruning: at half an error a leaf, a subtree must beat one leaf by a standard error."""
+    """Pessimistic pruning: at half an error a leaf, a subtree must beat one leaf by a standard error.
+
+    Parameters
+    ----------
+    tree : Tree
+    data : Dataset
+        The training rows, in the tree's units.
+
+    Returns
+    -------
+    Tree
+        Its counts and probabilities are those of `data`, and each leaf answers with its majority class.
+    """
     tree = with_majorities(tree, data)
     sizes, as_leaf = tree.counts.sum(axis=1), _errors(tree, tree.counts) + 0.5
     as_subtree = as_leaf.copy()
@@ -61,6 +112,7 @@ def prune_pep(tree: Tree, data: Dataset) -> Tree:
 
 def with_majorities(tree: Tree, data: Dataset) -> Tree:
     """The tree as these pruners assume it: rows reach every node, and each answers with its majority."""
+    check_has_classes(data)
     return drop_unreached(tree, data).recounted(data, relabel=True)
 
 
@@ -75,7 +127,7 @@ def _expected_errors(counts: np.ndarray, m: float) -> np.ndarray:
     return sizes * (1 - (counts + priors * m).max(axis=1) / (sizes + m))
 
 
-def _falls(tree: Tree, values: np.ndarray) -> np.ndarray:
+def _decreases(tree: Tree, values: np.ndarray) -> np.ndarray:
     """Each split's value less its two children's."""
     return (values - values[tree.left] - values[tree.right])[tree.splits]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpdt.checks import check_number
+from gpdt.checks import check_has_classes, check_number
 from gpdt.problem.dataset import Dataset
 from gpdt.trees.tree import Tree
 
@@ -23,14 +23,44 @@ class _Pruning(NamedTuple):
 
 
 def regularizer(tree: Tree, data: Dataset, prune_lambda: float) -> float:
-    """R(λ): the mean of exp(-ρ²/λ²) over the correctly classified rows."""
+    """Compute R(λ), the mean of exp(-ρ²/λ²) over the correctly classified rows.
+
+    ρ is a row's least distance to a split on its path, with every feature at unit variance.
+
+    Parameters
+    ----------
+    tree : Tree
+    data : Dataset
+        The training rows, in the tree's units.
+    prune_lambda : float
+        λ: the distance from a split, in standard deviations, within which a row counts as unstable.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+    """
     correct, penalties = _as_leaves(tree.recounted(data), data, [prune_lambda])
     total = correct[tree.is_leaf].sum()
     return float(penalties[0, tree.is_leaf].sum() / total) if total else 0.0
 
 
 def prune_stability(tree: Tree, data: Dataset, prune_lambda: float) -> Tree:
-    """The pruning of least P_train + R(λ), and among equals the one of fewest leaves."""
+    """Find the pruning of least training error plus R(λ), and among equals the one of fewest leaves.
+
+    Parameters
+    ----------
+    tree : Tree
+    data : Dataset
+        The training rows, in the tree's units.
+    prune_lambda : float
+        λ: the distance from a split, in standard deviations, within which a row counts as unstable.
+
+    Returns
+    -------
+    Tree
+        With the counts of `data`. Leaves keep their classes, and a pruned split answers with its majority.
+    """
     return prune_for_each(tree, data, [prune_lambda])[0]
 
 
@@ -43,6 +73,7 @@ def prune_for_each(tree: Tree, data: Dataset, lambdas: Sequence[float]) -> list[
 
 def _as_leaves(tree: Tree, data: Dataset, lambdas: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
     """Each node's c if it were a leaf, and its s at each λ."""
+    check_has_classes(data)
     for prune_lambda in lambdas:
         check_number("prune_lambda", prune_lambda, 0)
     labels, deviations = tree.labels, data.deviations()

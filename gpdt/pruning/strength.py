@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from gpdt.checks import check_choice, check_number
+from gpdt.checks import check_choice, check_has_classes, check_number
 from gpdt.problem.dataset import Dataset
 from gpdt.pruning.validation import ONE_LEAF_LAMBDA, Learner, validated_lambda
 from gpdt.trees.tree import Tree
@@ -21,12 +21,22 @@ def check_prune_lambda(prune_lambda: Any) -> None:
 
 
 def class_distance(data: Dataset, *, metric: str = "chebyshev") -> float:
-    """The paper's x: the mean distance from a class to the nearest other, with features at unit variance.
+    """Compute the paper's x: the mean distance from a class to the nearest other, at unit variance.
 
-    Two classes are as far apart as their means along the feature that parts them most. The "euclidean"
-    distance of the means grows with every further feature, and the formula's λ then leaves one leaf.
+    Parameters
+    ----------
+    data : Dataset
+    metric : "chebyshev" or "euclidean"
+        By default, two classes are as far apart as their means along the feature that parts them most. The
+        Euclidean distance grows with every further feature, and the formula's λ then leaves one leaf.
+
+    Returns
+    -------
+    float
+        0 if fewer than two classes have rows.
     """
     check_choice("metric", metric, ["chebyshev", "euclidean"])
+    check_has_classes(data)
     totals, deviations = data.class_totals(), data.deviations()
     if np.count_nonzero(totals) < 2:
         return 0.0
@@ -38,7 +48,17 @@ def class_distance(data: Dataset, *, metric: str = "chebyshev") -> float:
 
 
 def formula_lambda(data: Dataset) -> float:
-    """λ = exp(2.64 x - 7.46), the paper's regression line."""
+    """Compute λ = exp(2.64 x - 7.46), the paper's regression line, where x is `class_distance(data)`.
+
+    Parameters
+    ----------
+    data : Dataset
+
+    Returns
+    -------
+    float
+        At most 1000, which already leaves one leaf.
+    """
     return math.exp(min(2.64 * class_distance(data) - 7.46, math.log(ONE_LEAF_LAMBDA)))
 
 
@@ -59,4 +79,4 @@ def warn_if_collapsed(prune_lambda: float | str | None, chosen: float | None, tr
         message = (
             f"prune_lambda='formula' gave λ = {chosen:.3g}, and the tree has one leaf. Try 'validation'."
         )
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=6)

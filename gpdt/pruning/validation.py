@@ -14,7 +14,7 @@ FIXED_LAMBDA = 0.03  # where nothing can be held out
 ONE_LEAF_LAMBDA = 1000.0
 CANDIDATES = [0.0, *(float(f"{0.005 * 2 ** (step / 3):.2g}") for step in range(26)), ONE_LEAF_LAMBDA]
 ENOUGH_HELD_OUT = 2000
-SIGNAL = 1.28  # standard errors above chance; labels of pure noise get there one time in ten
+KAPPA_Z = 1.28  # standard errors above chance; labels of pure noise get there one time in ten
 NEAR_BEST = 0.5  # standard errors
 EXTRA_LOSS = 0.02  # of training accuracy
 
@@ -81,7 +81,7 @@ def _beats_chance(trials: list[_Trial]) -> bool:
         p, q = (np.bincount(labels, rows.weights, rows.n_classes) / total for labels in (rows.y, predicted))
         excess += rows.weights @ (predicted == rows.y) - total * (p @ q)
         variance += (rows.weights @ units) * (p @ q + (p @ q) ** 2 - (p * q) @ (p + q))
-    return excess > SIGNAL * np.sqrt(max(variance, 0)) + 1e-9 * total
+    return excess > KAPPA_Z * np.sqrt(max(variance, 0)) + 1e-9 * total
 
 
 def _last_near_best(trials: list[_Trial], candidates: np.ndarray) -> int:
