@@ -21,6 +21,7 @@ _HOMES = {
     "seed_with": "estimators.seeding",
     "trade_off_size": "evolution.objectives",
     "read_table": "io.tables.read",
+    "rules": "export.table",
     "explain": "export.text",
     "export_text": "export.text",
     "export_graphviz": "export.dot",

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gpdt.export.model import Model
-from gpdt.export.text import rule_text
+from gpdt.export.phrases import rule_text
 from gpdt.export.wording import count_of
 from gpdt.files import write_atomically
 from gpdt.io.storage import load

@@ -1,32 +1,29 @@
-"""The shape that Python and SQL share: chains of tests, each with the expression that `predict` computes."""
+"""The shape that Python and SQL share: chains of tests."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
+from gpdt.export.conditions import Condition
 from gpdt.export.model import Model
-from gpdt.export.wording import signed_sum
-from gpdt.problem.features import Feature
+from gpdt.export.wording import words
+from gpdt.problem.expressions import FUNCTIONS, Expression
 
 
-def chain(model: Model, node: int) -> Iterator[tuple[tuple[int, bool] | None, int]]:
-    """The (split, way) tests to try in turn, each with its subtree, and last None with the leaf that is left.
+def chain(model: Model, node: int) -> Iterator[tuple[Condition | None, int]]:
+    """The conditions to try in turn, each with its subtree, and last None with the leaf that is left.
 
     Only the smaller side of a split nests, so even a very deep tree stays within every parser's limit.
     """
     while children := model.children(node):
-        (smaller, right), (larger, _) = sorted(children, key=lambda child: model.sizes[child[0]])
-        yield (node, right), smaller
-        node = larger
+        smaller, node = sorted(children, key=lambda child: model.sizes[child])
+        yield model.branches[smaller], smaller
     yield None, node
 
 
-def inequality(
-    model: Model, node: int, right: bool, value: Callable[[Feature], str], literal: Callable[[float], str]
-) -> str:
-    """The terms in the tree's own order, so that the sum rounds as it does in `predict`."""
-    total = signed_sum(
-        (value(feature) if abs(weight) == 1 else f"{literal(abs(weight))} * {value(feature)}", weight)
-        for feature, weight in model.terms(node)
-    )
-    return f"{total} {'>' if right else '<='} {literal(model.threshold(node))}"
+def check_built_in(expression: Expression, language: str) -> None:
+    if expression.function is not None or expression.name not in FUNCTIONS:
+        raise ValueError(
+            f"The tree uses your own function {words(expression.name)}, which {language} cannot express."
+            " The rules and the pictures show it, and a pickle keeps it."
+        )

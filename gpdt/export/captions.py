@@ -7,17 +7,24 @@ from collections.abc import Sequence
 from colorsys import hls_to_rgb
 from typing import Any
 
+import numpy as np
+from scipy.special import logit
+
+from gpdt.export.leaves import answer, figures, outcome
 from gpdt.export.model import Model
-from gpdt.export.wording import condition, outcome, support, words
+from gpdt.export.phrases import phrase
+from gpdt.export.wording import words
 
 # After Okabe and Ito: distinct to the colour-blind too.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c6bb1", "#999933"]
+INK, GREY = "#1f2933", "#7b8794"
 VAGUE = {"yes", "true", "false", "pos", "neg", "positive", "negative", "present", "absent", "low", "high"}
-# Where a line may break, the best first: between cases, clauses, terms, words, parts of a name, anywhere.
+# Where a line may break, best first: cases, clauses, terms, categories, words, parts of a name, anywhere.
 BREAKS = [
     r"(?<=, )(?=<= |> )",
     r"(?<= )(?=(?:and|or|when) )",
     r"(?<= )(?=(?:[-+>]|<=) )",
+    r"(?<=', )",
     r"(?<= )(?<!^[-+>] )(?<!^<= )(?!\* )|(?<=_)",
     r"(?<=[./-])(?=\D)|(?<=[a-z])(?=[A-Z])",
     "",
@@ -31,26 +38,55 @@ def colour(label: int) -> str:
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 
+def fill(model: Model, node: int) -> str:
+    """A node's pale colour. A risk or a number goes from blue, through white at the root's, to orange."""
+    tree = model.tree
+    if tree.values is None and len(model.classes) != 2:
+        label = model.labels[node]
+        return _paled(colour(label), 0.08 + 0.32 * tree.probabilities[node, label])
+    levels = logit(tree.probabilities[:, 1].clip(1e-3, 1 - 1e-3)) if tree.values is None else tree.values
+    offsets = levels / 2 - levels[0] / 2
+    is_above = bool(offsets[node] > 0)
+    reach = max(
+        offsets.max() if is_above else -offsets.min(), 0.5 * np.abs(offsets).max(), 0.5 * bool(model.classes)
+    )
+    return _paled(COLOURS[is_above], 0.04 + (0.7 if is_above else 0.45) * abs(offsets[node]) / (reach or 1))
+
+
+def edge(model: Model, node: int) -> str:
+    """The colour of a leaf's frame: that of its class, unless a formula decides."""
+    return colour(model.labels[node]) if model.classes and not model.linear(node) else GREY
+
+
+def _paled(tint: str, strength: float) -> str:
+    channels = (255 - strength * (255 - channel) for channel in bytes.fromhex(tint[1:]))
+    return "#" + bytes(round(channel) for channel in channels).hex()
+
+
 def question(model: Model, node: int, width: int) -> str:
-    """A split's condition for going left, or for going right where that avoids a "not"."""
-    return wrapped(condition(model, node, _yes_is_right(model, node)), width)
+    """The condition for a split's "yes"."""
+    return wrapped(phrase(model, model.branches[branches(model, node)["yes"]]), width)
 
 
 def branches(model: Model, node: int) -> dict[str, int]:
-    """The child that each answer to a split's question leads to, "yes" first."""
-    children = [child for child, _ in model.children(node)]
-    return dict(zip(("yes", "no"), children[::-1] if _yes_is_right(model, node) else children, strict=True))
+    """The child that each answer to a split leads to. "yes" avoids a "not", and names the missing values."""
+
+    def awkwardness(child: int) -> tuple[int, bool]:
+        text = phrase(model, model.branches[child])
+        return len(re.findall(" is not | not in ", text)), " is missing" not in text
+
+    return dict(zip(("yes", "no"), sorted(model.children(node), key=awkwardness), strict=True))
 
 
-def _yes_is_right(model: Model, node: int) -> bool:
-    left, right = (condition(model, node, way).count(" is not ") for way in (False, True))
-    return right < left
-
-
-def answer(model: Model, leaf: int, width: int) -> tuple[str, str]:
-    """A leaf's class, and the small print under it."""
-    small_print = f"rule {model.rule_numbers[leaf]}\n{support(model, leaf)}"
-    return wrapped(class_name(model, model.label(leaf)), width), small_print
+def leaf_caption(model: Model, leaf: int, width: int) -> tuple[str, str]:
+    """A leaf's answer, and the small print under it."""
+    rows, *others = figures(model, leaf)
+    if model.classes and not model.linear(leaf):
+        text = wrapped(class_name(model, model.label(leaf)), width)
+    else:
+        text = "\n".join(wrapped(line, width + 16 * bool(model.linear(leaf))) for line in answer(model, leaf))
+    details = others if model.classes else [", ".join(others)]
+    return text, "\n".join(filter(None, [f"rule {model.rule_numbers[leaf]}: {rows}", *details]))
 
 
 def class_name(model: Model, label: Any) -> str:

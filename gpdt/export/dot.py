@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpdt.export.captions import answer, branches, colour, question, wrapped
+from gpdt.export.captions import branches, edge, fill, leaf_caption, question, wrapped
 from gpdt.export.model import Model
-from gpdt.export.wording import notes
+from gpdt.export.notes import notes
 
 
 def export_graphviz(model: Any) -> str:
-    """The source of a picture of the tree, for `dot`. Nodes are numbered as `apply` numbers them."""
+    """Write a picture of a fitted tree for Graphviz.
+
+    Parameters
+    ----------
+    model : fitted gpdt estimator
+
+    Returns
+    -------
+    str
+        Source for `dot`. Nodes are numbered as `apply` numbers them.
+    """
     view = Model.of(model)
     remarks = "\n".join(wrapped(note, 130) for note in notes(view))
     lines = [
@@ -18,13 +28,13 @@ def export_graphviz(model: Any) -> str:
         'node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica]',
         "edge [fontname=Helvetica]",
     ]
-    for node, label in enumerate(view.tree.labels):
+    for node in range(view.tree.n_nodes):
         if view.children(node):
             lines.append(f"{node} [label={_quoted(question(view, node, 44))}]")
             lines += [f"{node} -> {child} [label={word}]" for word, child in branches(view, node).items()]
         else:
-            text = _quoted("\n".join(answer(view, node, 30)))
-            lines.append(f'{node} [label={text}, fillcolor="{colour(label)}55"]')
+            text = _quoted("\n".join(leaf_caption(view, node, 30)))
+            lines.append(f'{node} [label={text}, color="{edge(view, node)}", fillcolor="{fill(view, node)}"]')
     return "digraph tree {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 

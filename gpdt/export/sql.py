@@ -1,61 +1,164 @@
-"""A fitted tree as one CASE expression in standard SQL."""
+"""A fitted tree as one CASE expression."""
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal
 
-from gpdt.export.branches import chain, inequality
+import numpy as np
+from sqlglot import exp
+
+from gpdt.checks import check_choice
+from gpdt.export.branches import chain
+from gpdt.export.dialects import Dialect
+from gpdt.export.formulas import scores
 from gpdt.export.model import Model
-from gpdt.problem.features import Feature
+from gpdt.export.sql_terms import Writer, bracketed
+from gpdt.trees.linear import LinearLeaf
+
+OUTPUTS = ("prediction", "probability", "rule")
+MAX_EXPONENT = 700  # PostgreSQL refuses an EXP that overflows or underflows
 
 
-def export_sql(model: Any) -> str:
-    """An expression for the class, over columns named as in training, with NULL for a gap."""
+def export_sql(
+    model: Any,
+    dialect: str | None = None,
+    table: str | None = None,
+    output: Literal["prediction", "probability", "rule"] = "prediction",
+    label: Any = None,
+) -> str:
+    """Write a fitted tree as one SQL expression.
+
+    It reads columns named as in training, with NULL for a missing value.
+
+    Parameters
+    ----------
+    model : fitted gpdt estimator
+    dialect : str, optional
+        "sqlite", "duckdb", "postgres", "mysql" (also for MariaDB), "bigquery", "snowflake", "spark",
+        "databricks", "redshift", "tsql", "oracle", "trino", "presto", "athena", "hive" or "clickhouse".
+        Without one, the SQL is what SQLite, DuckDB and PostgreSQL share, and compares text by the columns'
+        own collations.
+    table : str, optional
+        The name or alias that qualifies each column, as the query spells it: `t`, or `risk."Loans"`.
+    output : {"prediction", "probability", "rule"}, default="prediction"
+        What the expression gives: the class or number, the probability of `label`, or the rule's number.
+    label : optional
+        One of `classes_`; by default the last.
+
+    Returns
+    -------
+    str
+    """
     view = Model.of(model)
-    expression = _case(view, 0, "")
-    return expression if view.children(0) else f"CASE WHEN 1 = 1 THEN {expression} END"
+    check_choice("output", output, OUTPUTS)
+    writer = Writer(view, Dialect.of(dialect, table))
+    if output != "probability" and label is not None:
+        raise ValueError(f"label={label!r} is for output='probability', not for output={output!r}.")
+    wanted = _class_number(view, label) if output == "probability" else -1
+
+    def answer(leaf: int) -> str:
+        if output == "rule":
+            return str(view.rule_numbers[leaf])
+        value = _probability(writer, leaf, wanted) if output == "probability" else _prediction(writer, leaf)
+        return f"{writer.dialect.write(value)} /* rule {view.rule_numbers[leaf]} */"
+
+    if not view.children(0):
+        return _lay_out([*_guard(writer), f"WHEN 1 = 1 THEN {answer(0)}"], "")
+    return _lay_out([*_guard(writer), *_whens(writer, 0, answer, "")], "")
 
 
-def _case(model: Model, node: int, indent: str) -> str:
-    if not model.children(node):
-        return _literal(model.label(node))
-    lines = ["CASE"]
-    for test, child in chain(model, node):
-        start = (
-            "ELSE"
-            if test is None
-            else f"WHEN {inequality(model, *test, partial(_value, model), _literal)} THEN"
+def _whens(writer: Writer, node: int, answer: Callable[[int], str], indent: str) -> list[str]:
+    """A line for each branch, which sqlglot's own layout would spread over many."""
+    lines, deeper = [], indent + "  "
+    for side, child in chain(writer.model, node):
+        start = "ELSE" if side is None else f"WHEN {writer.dialect.write(writer.condition(side))} THEN"
+        is_leaf = not writer.model.children(child)
+        lines.append(
+            f"{start} {answer(child) if is_leaf else _lay_out(_whens(writer, child, answer, deeper), deeper)}"
         )
-        lines.append(f"  {start} {_case(model, child, indent + '  ')}")
-    return f"\n{indent}".join([*lines, "END"])
+    return lines
 
 
-def _value(model: Model, feature: Feature) -> str:
-    column = model.column(feature)
-    name = _quoted(str(column.key), '"')
-    if feature.kind == "number":
-        return f"COALESCE(CAST({name} AS DOUBLE PRECISION), {_literal(column.median)})"
-    if feature.kind == "category":
-        test = f"= {_literal(feature.category)}"
-    elif feature.kind == "missing":
-        test = "IS NULL"
+def _lay_out(lines: list[str], indent: str) -> str:
+    return "CASE" + "".join(f"\n{indent}  {line}" for line in lines) + f"\n{indent}END"
+
+
+def _guard(writer: Writer) -> list[str]:
+    """A branch that fails where a column in double quotes reads as its own name.
+
+    An overflow is the one error that all three databases can spell. A name that could be a value is left out.
+    """
+    dialect, tests = writer.dialect, []
+    for place in writer.model.used_columns:
+        column = writer.model.encoder.columns[place]
+        name = str(column.key)
+        values = map(str, (*column.known, *column.rare))
+        if dialect.may_read_as_text(name) and name not in values and name.strip("-.0123456789"):
+            as_text = exp.DPipe(this=dialect.column(name), expression=exp.Literal.string(""))
+            tests.append(dialect.write(exp.EQ(this=as_text, expression=dialect.literal(name))))
+    if not tests:
+        return []
+    return [
+        "/* SQLite reads the quoted name of an absent column as text. This makes it an integer overflow. */",
+        f"WHEN ABS(-9223372036854775807 - CASE WHEN {' OR '.join(tests)} THEN 1 ELSE 0 END) < 0 THEN NULL",
+    ]
+
+
+def _class_number(model: Model, label: Any) -> int:
+    if not model.classes:
+        raise ValueError("A regressor has no probability. Use output='prediction' or 'rule'.")
+    if label is None:
+        return len(model.classes) - 1
+    for wanted, known in ((label, model.classes), (str(label), [*map(str, model.classes)])):
+        if wanted in known:
+            return known.index(wanted)
+    raise ValueError(f"label is {label!r}, which is not among the classes {model.classes}.")
+
+
+def _prediction(writer: Writer, leaf: int) -> exp.Expr:
+    model, dialect = writer.model, writer.dialect
+    if not (linear := model.linear(leaf)):
+        if model.tree.values is None:
+            return dialect.literal(model.label(leaf))
+        return dialect.double(model.tree.values[leaf])
+    sums = [writer.score(score) for score in scores(model, linear)]
+    if not model.classes:
+        return exp.Exp(this=sums[0]) if linear.link == "log" else sums[0]
+    labels = [dialect.literal(label) for label in model.classes]
+    if (costs := model.tree.costs) is not None:
+        shares = [_probability(writer, leaf, number) for number in range(len(labels))]
+        sums = [
+            writer.weighted_sum((p.copy(), -c) for p, c in zip(shares, each, strict=True) if c)
+            for each in costs.T
+        ]
+    elif linear.link == "logit":
+        return exp.Case().when(_probability(writer, leaf, 1) > 0.5, labels[1]).else_(labels[0])
+    case = exp.Case(this=writer.extreme(exp.Greatest, [each.copy() for each in sums]))
+    for each, label in zip(sums[:-1], labels, strict=False):
+        case = case.when(each, label, copy=False)
+    return case.else_(labels[-1], copy=False)
+
+
+def _probability(writer: Writer, leaf: int, wanted: int) -> exp.Expr:
+    model, one = writer.model, writer.dialect.number(1)
+    if not (linear := model.linear(leaf)):
+        return writer.dialect.double(model.tree.probabilities[leaf, wanted])
+    sums = [writer.score(score) for score in scores(model, linear)]
+    if linear.link == "logit":
+        exponents = [exp.Neg(this=exp.Paren(this=sums[0])) if wanted else sums[0]]
     else:
-        test = (
-            f"NOT IN ({', '.join(map(_literal, column.categories))})" if column.categories else "IS NOT NULL"
+        own = bracketed(sums.pop(wanted))
+        exponents = [exp.Sub(this=other, expression=own.copy()) for other in sums]
+    if not _largest_score(linear) < MAX_EXPONENT / 2:
+        exponents = [writer.clip(each, -MAX_EXPONENT, MAX_EXPONENT) for each in exponents]
+    powers = [one.copy(), *(exp.Exp(this=each) for each in exponents)]
+    return writer.divide(one, writer.weighted_sum((each, 1) for each in powers))
+
+
+def _largest_score(leaf: LinearLeaf) -> float:
+    with np.errstate(invalid="ignore"):
+        reach = np.abs(leaf.intercepts) + np.abs(leaf.weights) @ np.maximum(
+            np.abs(leaf.lows), np.abs(leaf.highs)
         )
-    return f"(CASE WHEN {name} {test} THEN 1 ELSE 0 END)"
-
-
-def _literal(value: Any) -> str:
-    if isinstance(value, str):
-        return _quoted(value, "'")
-    if isinstance(value, float):  # without an exponent, 0.1 is a decimal and rounds otherwise than a double
-        return repr(value) if "e" in repr(value) else repr(value).removesuffix(".0") + "e0"
-    return str(value).upper()
-
-
-def _quoted(text: str, quote: str) -> str:
-    if "\0" in text:
-        raise ValueError(f"SQL cannot hold the NUL character in {text!r}. Remove it, and fit again.")
-    return quote + text.replace(quote, 2 * quote) + quote
+    return float(np.fmin(reach.max(), np.abs(leaf.bounds).max()))

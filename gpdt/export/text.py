@@ -2,74 +2,119 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gpdt.export.conditions import Range
+from gpdt.export.leaves import answer, figures, outcome, probability_of, quantity
 from gpdt.export.model import Model
-from gpdt.export.wording import condition, conditions, notes, number, outcome, support, words
+from gpdt.export.notes import notes
+from gpdt.export.phrases import phrase
+from gpdt.export.wording import name, number, percent, words
+from gpdt.problem.features import Column, Feature
+from gpdt.problem.inputs import as_table
 
 
-def export_text(model: Any) -> str:
-    """The rules of a fitted classifier, in the names and units of its training table."""
+def export_text(model: Any, *, nodes: bool = False) -> str:
+    """Write a fitted tree as nested rules, in the names and units of its training table.
+
+    Parameters
+    ----------
+    model : fitted gpdt estimator
+    nodes : bool, default=False
+        Whether to number the nodes as `apply`, `with_split` and `without_split` do. A line has the number
+        of the node that it leads to.
+
+    Returns
+    -------
+    str
+    """
     view = Model.of(model)
-    lines = []
-    for depth, test, node in outline(view):
-        line = f"{'|   ' * depth}if {test}:" if test else "always:"
-        lines.append(f"{line}  {_verdict(view, node)}" if view.tree.left[node] < 0 else line)
+    lines = ["[node 0]"] if nodes and view.children(0) else []
+    for depth, node in _outline(view):
+        indent = "|   " * depth
+        line = f"{indent}if {phrase(view, view.branches[node])}:" if node else "always:"
+        first, *others = [""] if view.children(node) else _verdict(view, node)
+        lines.append("  ".join(filter(None, [line, f"[node {node}]" * nodes, first])))
+        lines += [f"{indent}|     {other}" for other in others]
     remarks = notes(view)
     return "\n".join([*lines, *([""] if remarks else []), *remarks]) + "\n"
 
 
 def explain(model: Any, row: Any) -> str:
-    """Why one row gets its class: each test that it passed, with its own values.
+    """Say why one row gets its prediction: each condition that it met, with its own values.
 
-    `row` is a dict or a Series by column name, a table of one row, or a list of values in column order.
+    Parameters
+    ----------
+    model : fitted gpdt estimator
+    row : dict, Series, table of one row, or list in column order
+        By name, only the columns that the tree reads need be there.
+
+    Returns
+    -------
+    str
     """
     view = Model.of(model)
     cells = _cells(view, row)
     table = pd.DataFrame([cells], columns=[column.key for column in view.encoder.columns], dtype=object)
-    leaf = int(view.tree.apply(view.encoder.transform(table))[0])
+    encoded = view.encoder.transform(table, view.feature_numbers)
+    leaf, values = int(view.tree.apply(encoded)[0]), _with_derived(view, table, cells)
+    view = _as_exact_as(view, values)
     lines: list[str] = []
-    for node, right in view.path(leaf):
-        columns = dict.fromkeys(feature.column for feature, _ in view.terms(node))
-        values = ", ".join(_value(view, column, cells[column]) for column in columns)
-        lines.append(f"{'and' if lines else 'as '} {condition(view, node, right)}  [{values}]")
-    return "\n".join([*lines, f"so  {_verdict(view, leaf)}"]) + "\n"
+    for node in view.path(leaf):
+        side, features = view.branches[node], [feature for feature, _ in view.terms(view.parents[node])]
+        named = filter(view.names_missing, side.missing) if isinstance(side, Range) else ()
+        shown = _values(view, features, values, set(named))
+        lines.append(f"{'and' if lines else 'as '} {phrase(view, side)}  [{shown}]")
+    lines.append("so  " + "\n    ".join(_verdict(view, leaf)))
+    if linear := view.linear(leaf):
+        features = [view.encoder.features[feature] for feature in linear.features]
+        lines.append(f"and {_result(view, encoded)}  [{_values(view, features, values, set())}]")
+    return "\n".join(lines) + "\n"
 
 
-def outline(model: Model) -> Iterator[tuple[int, str, int]]:
-    """Each branch in reading order: its depth, its condition, and the node that it leads to."""
-    waiting = [(-1, "", 0)]
+def _outline(model: Model) -> Iterator[tuple[int, int]]:
+    """Each line's depth and node, in reading order. The root has a line only if it is a leaf."""
+    waiting = [(0, node) for node in model.children(0)[::-1] or [0]]
     while waiting:
-        depth, test, node = waiting.pop()
-        children = model.children(node)
-        if test or not children:
-            yield max(depth, 0), test, node
-        waiting += [(depth + 1, condition(model, node, right), child) for child, right in children[::-1]]
+        depth, node = waiting.pop()
+        yield depth, node
+        waiting += [(depth + 1, child) for child in model.children(node)[::-1]]
 
 
-def rule_text(model: Model, leaf: int) -> str:
-    """All the conditions of one rule, on one line."""
-    return "; ".join(conditions(model, leaf)) or "always"
+def _verdict(model: Model, leaf: int) -> list[str]:
+    lines, support = (
+        answer(model, leaf),
+        f"(rule {model.rule_numbers[leaf]}: {', '.join(figures(model, leaf))})",
+    )
+    return [f"{lines[0]}  {support}"] if len(lines) == 1 else [support, *lines]
 
 
-def _verdict(model: Model, leaf: int) -> str:
-    return f"{outcome(model, model.label(leaf))}  (rule {model.rule_numbers[leaf]}: {support(model, leaf)})"
+def _result(model: Model, encoded: np.ndarray) -> str:
+    """What a linear leaf makes of one row."""
+    outputs = model.tree.outputs(encoded)
+    if not model.classes:
+        return f"{words(model.target or 'y')} = {quantity(model, outputs[0, 0])}"
+    label = int(model.tree.decide(outputs)[0])
+    shown = 1 if len(model.classes) == 2 else label
+    chance = f"{probability_of(model, shown)} {percent(outputs[0, shown])}"
+    return f"{outcome(model, model.classes[label])}, at {chance}"
 
 
 def _cells(model: Model, row: Any) -> list[Any]:
     keys = [column.key for column in model.encoder.columns]
-    if isinstance(row, pd.DataFrame) and len(row) == 1:
-        row = row.astype(object).iloc[0]
+    if hasattr(row, "columns") and len(row) == 1:
+        row = pd.DataFrame(as_table(row)).astype(object).iloc[0]
     if isinstance(row, pd.Series):
         is_labelled = row.index.isin(keys).any() or any(isinstance(key, str) for key in row.index)
         row = row.to_dict() if is_labelled else row.tolist()
     if isinstance(row, Mapping):
-        if absent := [key for used in model.features if (key := model.column(used).key) not in row]:
-            raise ValueError(f"The row has no column {absent[0]!r}. Use None for a gap.")
+        if absent := [keys[place] for place in model.used_columns if keys[place] not in row]:
+            raise ValueError(f"The row has no column {absent[0]!r}. Use None for a missing value.")
         return [row.get(key) for key in keys]
     cells = np.array(row, object)
     if cells.shape not in ((len(keys),), (1, len(keys))):
@@ -77,9 +122,40 @@ def _cells(model: Model, row: Any) -> list[Any]:
     return cells.ravel().tolist()
 
 
-def _value(model: Model, position: int, cell: Any) -> str:
-    column = model.encoder.columns[position]
-    if not pd.isna(cell):
-        return f"{words(column.name)} = {words(cell) if column.median is None else number(cell)}"
-    stand_in = "" if column.median is None else f" and counts as {number(column.median)}"
-    return f"{words(column.name)} is missing{stand_in}"
+def _with_derived(model: Model, table: pd.DataFrame, cells: list[Any]) -> list[Any]:
+    """The row's value in each of `all_columns`."""
+    places = range(len(cells), len(model.encoder.all_columns))
+    flags = [Feature(place, "missing") for place in places]
+    encoder = model.encoder.with_features(flags)
+    encoded = encoder.transform(table)
+    return [*cells, *(encoder.unimputed(encoded, Feature(place, "number"))[0] for place in places)]
+
+
+def _as_exact_as(model: Model, values: list[Any]) -> Model:
+    """A fraction in a column of whole numbers, or a 2 in a flag, is shown beside the exact threshold."""
+
+    def widened(column: Column, value: Any) -> Column:
+        if not column.is_whole or pd.isna(value):
+            return column
+        return column._replace(
+            is_whole=float(value) % 1 == 0, is_flag=column.is_flag and float(value) in (0, 1)
+        )
+
+    columns = tuple(map(widened, model.encoder.all_columns, values))
+    split = len(model.encoder.columns)
+    return replace(model, encoder=replace(model.encoder, columns=columns[:split], derived=columns[split:]))
+
+
+def _values(model: Model, features: Iterable[Feature], values: list[Any], named: set[int]) -> str:
+    """The row's values of these features. A median stands in, except for the `named` columns."""
+    texts: dict[int, str] = {}
+    for feature in features:
+        for place in (feature.column, *model.encoder.sources(feature)):
+            column, value = model.encoder.all_columns[place], values[place]
+            if not pd.isna(value):
+                texts[place] = f"{name(column)} = {words(value) if column.median is None else number(value)}"
+            elif feature.kind == "number" and place == feature.column and place not in named:
+                texts[place] = f"{name(column)} is missing and counts as {number(column.median or 0.0)}"
+            else:
+                texts.setdefault(place, f"{name(column)} is missing")
+    return ", ".join(texts.values())

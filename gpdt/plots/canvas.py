@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import matplotlib
 from matplotlib.figure import Figure
 
-INK, GREY = "#1f2933", "#7b8794"
+from gpdt.export.captions import GREY, INK
+
 STYLE: Any = {
     "font.size": 9,
     "text.parse_math": False,  # a $ in a name is a dollar

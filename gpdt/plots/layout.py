@@ -22,7 +22,7 @@ def shown_splits(model: Model, max_leaves: int) -> list[int]:
     waiting = [(0.0, 0)]
     while waiting and len(splits) + 1 < max_leaves:
         _, node = heapq.heappop(waiting)
-        for child, _ in model.children(node):
+        for child in model.children(node):
             heapq.heappush(waiting, (-model.tree.counts[child].sum(), child))
         splits += [node] if model.children(node) else []
     return sorted(splits)

@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gpdt.export.captions import colour
+from gpdt.export.mixed import state, weighted_sum
 from gpdt.export.model import Model
-from gpdt.export.wording import state, weighted_sum, words
+from gpdt.export.wording import words
 from gpdt.plots.canvas import INK
 
 MAX_POINTS = 2_000  # of one panel
@@ -67,7 +68,7 @@ def draw_split(
     else:
         axes.fill_betweenx(drawn, low, high, color=INK, alpha=0.16, linewidth=0, gid="margin")
     edges = min(limits[0][0], line.min()), max(limits[0][1], line.max())
-    for (child, _), edge in zip(model.children(node), edges, strict=True):
+    for child, edge in zip(model.children(node), edges, strict=True):
         tint = colour(model.tree.labels[child])
         axes.fill_betweenx(drawn, edge, line, color=tint, alpha=0.09, linewidth=0, zorder=0)
     axes.plot(line, drawn, color=INK, linewidth=1.2, zorder=3, gid="split")

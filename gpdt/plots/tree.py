@@ -6,12 +6,11 @@ from html import escape
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 
-from gpdt.export.captions import answer, branches, colour, question
+from gpdt.export.captions import branches, edge, fill, leaf_caption, question
 from gpdt.export.model import Model
 from gpdt.export.wording import count_of
 from gpdt.plots.canvas import GREY, as_image, drawing
@@ -68,17 +67,19 @@ class Sheet:
 class Box:
     """A node's frame and text. It knows its size before it knows its place."""
 
-    def __init__(self, sheet: Sheet, text: str, small_print: str = "", tint: str | None = None) -> None:
-        self.sheet, self.tint = sheet, tint
-        self.texts = [sheet.write(text, weight="bold" if tint else "normal")]
+    def __init__(
+        self, sheet: Sheet, text: str, small_print: str = "", colours: tuple[str, str] | None = None
+    ) -> None:
+        """A leaf has `colours`, of its face and its frame."""
+        self.sheet, self.colours = sheet, colours or ("#f8f9fb", "#c3cad2")
+        self.texts = [sheet.write(text, weight="bold" if colours else "normal")]
         if small_print:
             self.texts.append(sheet.write(small_print, size=7.5))
         width = max(size[0] for _, size in self.texts) + 3 * PADDING
         self.size = (width, sum(size[1] + PADDING / 2 for _, size in self.texts) + 1.5 * PADDING)
 
     def place(self, x: float, top: float) -> None:
-        face = to_rgba(self.tint, 0.22) if self.tint else "#f8f9fb"
-        style: dict[str, Any] = {"facecolor": face, "edgecolor": self.tint or "#c3cad2", "linewidth": 0.9}
+        style: dict[str, Any] = {"facecolor": self.colours[0], "edgecolor": self.colours[1], "linewidth": 0.9}
         corner = (x - self.size[0] / 2, top)
         self.sheet.axes.add_patch(
             FancyBboxPatch(corner, *self.size, "round,pad=0,rounding_size=0.05", **style)
@@ -119,4 +120,4 @@ def draw_tree(sheet: Sheet, model: Model, splits: dict[int, Box], room: Pair = (
 def _end_box(sheet: Sheet, model: Model, node: int) -> Box:
     if model.children(node):
         return Box(sheet, f"{model.sizes[node]} more rules", count_of(model.tree.counts[node].sum(), "row"))
-    return Box(sheet, *answer(model, node, 18), tint=colour(model.tree.labels[node]))
+    return Box(sheet, *leaf_caption(model, node, 18), (fill(model, node), edge(model, node)))

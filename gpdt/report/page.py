@@ -12,7 +12,9 @@ import pandas as pd
 from gpdt import __version__
 from gpdt.export.captions import class_name, colour
 from gpdt.export.model import Model
-from gpdt.export.wording import conditions, count_of, notes, purity, words
+from gpdt.export.notes import notes
+from gpdt.export.phrases import conditions
+from gpdt.export.wording import count_of, percent, words
 from gpdt.io.tables.study import Study
 from gpdt.plots.canvas import Image, as_image
 from gpdt.plots.curves import plot_evolution, plot_size_curve
@@ -82,7 +84,7 @@ def _rules(model: Model) -> list[Rule]:
             class_name(model, model.label(leaf)),
             colour(model.tree.labels[leaf]),
             totals[leaf],
-            purity(model, leaf),
+            percent(model.tree.counts[leaf, model.labels[leaf]] / (totals[leaf] or 1)),
         )
         for leaf in sorted(sorted(model.leaves, key=lambda leaf: -totals[leaf])[:MAX_RULES])
     ]

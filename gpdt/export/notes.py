@@ -1,0 +1,92 @@
+"""What the rules leave unsaid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from gpdt.export.conditions import Members, Range
+from gpdt.export.formulas import Clipped, scores
+from gpdt.export.leaves import outcome, probability_of
+from gpdt.export.mixed import settled_case
+from gpdt.export.model import Model
+from gpdt.export.phrases import says_rare
+from gpdt.export.wording import category, name, number, percent
+from gpdt.trees.rounding import out_of_reach
+
+
+def notes(model: Model) -> list[str]:
+    """Sentences on the leaves' figures, on missing values and on unseen categories."""
+    return [*_on_leaves(model), *_on_numbers(model), *_on_categories(model)]
+
+
+def _on_leaves(model: Model) -> Iterator[str]:
+    classes, costs = model.classes, model.tree.costs
+    weighted = ", with the classes weighted as in the fit" * model.has_class_weights
+    if len(classes) == 2:
+        meaning = f"the predicted probability of {outcome(model, classes[1])}{weighted}"
+        yield f"{probability_of(model, 1)} is {meaning}; observed is its share of the rule's rows."
+    elif weighted:
+        yield f"The probabilities are the model's{weighted}; the observed rates are not weighted."
+    if costs is not None:
+        text = "The prediction is the class of least expected cost"
+        if len(classes) == 2 and min(errors := (costs[0, 1] - costs[0, 0], costs[1, 0] - costs[1, 1])) > 0:
+            limit = percent(errors[0] / sum(errors))
+            text += f": {outcome(model, classes[1])} where {probability_of(model, 1)} is above {limit}"
+        yield text + "."
+    if links := {leaf.link for leaf in model.tree.linear or () if leaf}:
+        meanings = {
+            "logit": ", and logistic(s) is 1 / (1 + exp(-s))",
+            "softmax": ", and a class's probability is in proportion to exp(score)",
+        }
+        yield f"clip(x, a, b) holds x between a and b{''.join(meanings.get(link, '') for link in links)}."
+
+
+def _on_numbers(model: Model) -> Iterator[str]:
+    columns = model.encoder.all_columns
+    ranges = [side for side in model.branches.values() if isinstance(side, Range)]
+    bounded = [side for side in ranges if side.low <= side.high and (side.low.offset or side.high.offset)]
+    if named := {place for side in bounded for place in side.missing} - model.imputed:
+        listed = ", ".join(name(columns[place]) for place in sorted(named))
+        yield f"A missing number meets only the conditions that say so, in: {listed}."
+    if model.imputed:
+        has_exceptions = any(
+            model.names_missing(at) for side in ranges for at in model.imputed & {*side.missing}
+        )
+        start = "Unless a condition names it, a" if has_exceptions else "A"
+        yield f"{start} missing number counts as the training median: {_medians(model, model.imputed)}."
+    in_formulas = {term.feature.column for term in _operands(model) if isinstance(term, Clipped)}
+    if in_formulas := in_formulas - model.imputed:
+        yield f"In a formula, a missing number counts as the training median: {_medians(model, in_formulas)}."
+    if derived := dict.fromkeys(name(c) for c in map(model.column, model.features) if c.expression):
+        yield f"These are missing where an input is, or where the result is not finite: {', '.join(derived)}."
+    settled = [side for side in ranges if settled_case(model, side) is not None]
+    if far := dict.fromkeys(model.column(side.terms[0][0]) for side in settled):
+        bounds = (f"{name(column)} beyond ±{number(out_of_reach(column))}" for column in far)
+        yield f"The rules leave out values far outside the data: {', '.join(bounds)}."
+
+
+def _on_categories(model: Model) -> Iterator[str]:
+    rules = (side for leaf in model.leaves for side in model.rules[leaf])
+    rare = set()
+    for side in {*model.branches.values(), *rules, *_operands(model)}:
+        if isinstance(side, Members) and says_rare(model, side):
+            rare.add(side.column)
+        elif isinstance(side, Range):
+            rare.update(feature.column for feature, _ in side.terms if feature.kind == "other")
+    for place in dict.fromkeys(feature.column for feature in model.features):
+        column = model.encoder.all_columns[place]
+        start, known = f"In {name(column)},", ", ".join(map(category, column.categories))
+        if model.is_either_or(place):
+            yield f"{start} a missing value or anything but {known} counts as {category(column.otherwise)}."
+        elif place in rare:
+            yield f"{start} rare is any value{f' other than {known}' if known else ''}."
+
+
+def _operands(model: Model) -> list[Clipped | Range | Members]:
+    leaves = filter(None, model.tree.linear or ())
+    return [operand for leaf in leaves for score in scores(model, leaf) for operand, _ in score.terms]
+
+
+def _medians(model: Model, places: Iterable[int]) -> str:
+    columns = (model.encoder.all_columns[place] for place in sorted(places))
+    return ", ".join(f"{name(column)} = {number(column.median or 0.0)}" for column in columns)

@@ -1,0 +1,113 @@
+"""Conditions in the user's words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from gpdt.export.conditions import Bound, Condition, Members, Range, Unnamed, Value
+from gpdt.export.mixed import mixed_text, weighted_sum
+from gpdt.export.model import Model
+from gpdt.export.wording import category, name, number
+from gpdt.problem.features import Feature
+
+
+def phrase(model: Model, condition: Condition) -> str:
+    return _members(model, condition) if isinstance(condition, Members) else _range(model, condition)
+
+
+def conditions(model: Model, leaf: int) -> list[str]:
+    """The merged conditions of a leaf's rule."""
+    return [phrase(model, condition) for condition in model.rules[leaf]]
+
+
+def rule_text(model: Model, leaf: int) -> str:
+    """All the conditions of a leaf's rule, on one line."""
+    texts = conditions(model, leaf)
+    return "; ".join(f"({text})" if " or " in text and len(texts) > 1 else text for text in texts) or "always"
+
+
+def _range(model: Model, side: Range) -> str:
+    columns = model.encoder.all_columns
+    named = [place for place in side.maybe_missing if model.names_missing(place)]
+    if side.low > side.high:
+        taken = side.maybe_missing if side.takes_missing else []
+        return " or ".join(f"{name(columns[place])} is missing" for place in taken) or "never"
+    if side.column is not None and (side.low.value, side.high.value) == (-math.inf, math.inf):
+        return "always" if side.takes_missing else f"{name(columns[side.column])} is not missing"
+    text = mixed_text(model, side) if side.is_mixed else _inequality(model, side)
+    if side.takes_missing:
+        joint, clauses = " or ", [f"{name(columns[place])} is missing" for place in named]
+    else:  # a note says that a missing value meets no plain inequality, except where a median stands in
+        summed = {feature.column for feature, _ in side.terms if feature.kind == "number"} - model.imputed
+        joint, clauses = " and ", [f"{name(columns[at])} is not missing" for at in named if at not in summed]
+    return joint.join([f"({text})" if clauses and side.is_mixed else text, *clauses])
+
+
+def _inequality(model: Model, side: Range) -> str:
+    total, low, high = weighted_sum(model, side.terms), side.low, side.high
+    if side.column is not None:
+        column = model.encoder.all_columns[side.column]
+        if column.is_flag and (0 in side) != (1 in side):
+            return f"{total} is {int(1 in side)}"
+        if column.is_whole:
+            median = None if model.names_missing(side.column) else column.median
+            low, high = _whole(low, low.offset == 1, median), _whole(high, high.offset == 0, median)
+    if high.value == math.inf:
+        return f"{total} {'>' if low.offset else '>='} {number(low.value)}"
+    below = f"{total} {'<' if high.offset else '<='} {number(high.value)}"
+    return below if low.value == -math.inf else f"{number(low.value)} {'<' if low.offset else '<='} {below}"
+
+
+def _whole(bound: Bound, rounds_down: bool, median: float | None) -> Bound:
+    """The whole bound that parts whole numbers as this one does, unless the median would change sides."""
+    if math.isinf(bound.value):
+        return bound
+    whole = float(math.floor(bound.value) if rounds_down else math.ceil(bound.value))
+    if median is None:
+        return Bound(whole, bound.offset)
+    is_between = whole < median <= bound.value if rounds_down else bound.value <= median < whole
+    return bound if is_between else Bound(whole, bound.offset)
+
+
+def _members(model: Model, side: Members) -> str:
+    column = model.encoder.all_columns[side.column]
+    subject = name(column)
+    if not side.inside or not side.outside:
+        return "always" if side.inside else "never"
+    unsaid = _left_to_a_note(model, side)
+    inside, outside = (
+        [value for value in each if value not in unsaid] for each in (side.inside, side.outside)
+    )
+    if Unnamed.OTHER not in inside or says_rare(model, side):
+        return f"{subject} {_among(inside, 'is', 'in')}"
+    text = f"{subject} {_among(outside, 'is not', 'not in')}"
+    return f"{text} or {subject} is missing" if Unnamed.MISSING in inside else text
+
+
+def says_rare(model: Model, side: Members) -> bool:
+    """Whether to list the values inside, "rare" among them, since those outside are many more."""
+    common = model.encoder.all_columns[side.column].categories
+    return (
+        Unnamed.OTHER in side.inside
+        and Feature(side.column, "other") in model.encoder.numbers
+        and len(side.outside) > 2 * len(side.inside)
+        and all(value in common or value is Unnamed.MISSING for value in side.outside)
+    )
+
+
+def _left_to_a_note(model: Model, side: Members) -> list[Value]:
+    """What training never saw counts as the commoner of two categories, or else as none of those named."""
+    if model.is_either_or(side.column):
+        return list(Unnamed)
+    is_alone = (Unnamed.MISSING,) in (side.inside, side.outside)
+    is_apart = (Unnamed.MISSING in side.inside) != (Unnamed.OTHER in side.inside)
+    is_said = model.names_missing(side.column) or is_alone or is_apart or says_rare(model, side)
+    return [] if is_said else [Unnamed.MISSING]
+
+
+def _among(values: Sequence[Value], one: str, several: str) -> str:
+    if len(values) == 1:
+        return f"{one} {values[0].value if isinstance(values[0], Unnamed) else category(values[0])}"
+    named = sorted((v for v in values if not isinstance(v, Unnamed)), key=lambda v: (isinstance(v, str), v))
+    return f"{several} [{', '.join([*map(repr, named), *(v.value for v in Unnamed if v in values)])}]"
