@@ -6,20 +6,30 @@ examples:
   python experiments/run_uci.py --preset stability   the stability paper's table
   python experiments/run_uci.py --preset lambda      its Figure 1
   python experiments/run_uci.py --sets mine.csv --methods gp c45 --configure mymodule:configure
+  python experiments/run_uci.py --methods gp --configure mymodule:configure --folds 5 --generations 30
 """
 
 import argparse
+import math
 import sqlite3
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from experiments import datasets, runner
-from experiments.methods import METHODS, SWEEP, users_methods
+from experiments.methods import METHODS, SWEEP, built_in_methods, users_methods
 from experiments.protocols import PRESETS
 from experiments.provenance import versions
 from experiments.reports import write_reports
 from experiments.workers import on_cluster
+
+RANGES = {
+    "runs": (1, math.inf),
+    "folds": (2, math.inf),
+    "generations": (0, math.inf),
+    "population": (2, 100_000),
+    "seed": (0, 2**32 - 1),
+}
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -35,7 +45,10 @@ def make_parser() -> argparse.ArgumentParser:
     add("--methods", **several, type=str.lower, choices=METHODS, metavar="METHOD", help="any of %(choices)s")
     add("--configure", **several, metavar="MODULE:NAME", help="also run GPDTClassifier with this function")
     add("--estimator", **several, metavar="MODULE:NAME", help="also run this scikit-learn classifier")
-    add("--runs", type=int, help="repeats of the 10 folds, or of the 70/30 split")
+    add("--runs", type=int, help="repeats of the folds, or of the 70/30 split")
+    add("--folds", type=int, help="of cross-validation (default: 10, or the preset's 70/30 split)")
+    add("--generations", type=int, help="of every method that evolves (default: the method's own)")
+    add("--population", type=int, help="trees in a generation of those methods (default: the method's own)")
     add("--seed", type=int, default=0, help="of the splits and the learners (default: 0)")
     add("--jobs", type=int, default=-1, help="processes (default: -1, one for each core)")
     add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
@@ -46,15 +59,24 @@ def make_parser() -> argparse.ArgumentParser:
 def main(command: list[str]) -> None:
     parser = make_parser()
     arguments = parser.parse_args(command)
+    for flag, (least, most) in RANGES.items():
+        if (value := getattr(arguments, flag)) is not None and not least <= value <= most:
+            parser.error(f"--{flag} must be at least {least}" + f" and at most {most}" * (most < math.inf))
+    if arguments.jobs == 0:
+        parser.error("--jobs must not be 0")
     preset = PRESETS[arguments.preset]
-    runs = preset.runs if arguments.runs is None else arguments.runs
-    if runs < 1 or arguments.jobs == 0 or not 0 <= arguments.seed < 2**32:
-        parser.error("--runs must be at least 1, --jobs not 0, and --seed from 0 to 2**32 - 1")
+    preset, runs = (
+        preset.with_folds(arguments.folds) if arguments.folds else preset,
+        arguments.runs or preset.runs,
+    )
+    budget = {"population_size": arguments.population, "generations": arguments.generations}
+    budget = {name: value for name, value in budget.items() if value is not None}
     folder = arguments.output or Path("results", arguments.preset)
     with ExitStack() as stack:
         try:
-            methods = {name: METHODS[name] for name in arguments.methods or preset.methods} or SWEEP
-            methods = methods | users_methods(arguments.configure, arguments.estimator)
+            built_in = built_in_methods(**budget)
+            methods = {name: built_in[name] for name in arguments.methods or preset.methods} or SWEEP
+            methods = methods | users_methods(arguments.configure, arguments.estimator, **budget)
             sets = datasets.load_all(arguments.sets or preset.sets, arguments.target, arguments.drop)
             jobs = runner.plan(preset, sets, methods, runs, arguments.seed)
             folder.mkdir(parents=True, exist_ok=True)
@@ -70,9 +92,16 @@ def main(command: list[str]) -> None:
         "command": command,
         "sets": [data.name for data in sets],
         "methods": list(methods),
+        "configured": arguments.configure,
         "runs": runs,
+        "folds": arguments.folds,
+        "generations": arguments.generations,
+        "population": arguments.population,
         "seed": arguments.seed,
         "versions": versions(),
     }
-    print(write_reports(folder, folds, preset, sets, settings))
+    try:
+        print(write_reports(folder, folds, preset, sets, settings))
+    except OSError as error:
+        parser.exit(2, f"{parser.prog}: error: {error}; the folds are kept\n")
     print(f"The tables, every fold's score and a plot are in {folder}")

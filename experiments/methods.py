@@ -2,6 +2,7 @@
 
 import math
 import pkgutil
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from experiments.datasets import DataSet
 from experiments.protocols import PHASES, Split
 
 LAMBDAS = {f"lambda={value:.2g}": float(f"{value:.2g}") for value in 0.01 * 2 ** np.arange(-2, 7.5, 0.5)}
+ES_STEPS = 10_000
 
 
 class Fold(NamedTuple):
@@ -28,23 +30,35 @@ class Fold(NamedTuple):
 
 
 class Score(NamedTuple):
-    accuracy: float  # in %
+    accuracy: float  # on the test rows, in %
     leaves: float  # NaN for a model that has none
+    training_accuracy: float
+    fitness: float  # the best of the last generation; NaN for a model that is not evolved
+    seconds: float  # of CPU time, to learn
 
 
 # Methods that share their work have one learner, which returns a score under each of their names.
 Learner = Callable[[Fold], dict[str, Score]]
 
 
-def margin_phases(fold: Fold) -> dict[str, Score]:
-    """GP-MM after 100 generations and after the ES, and GP-ST, which evolves the same run for 10 more."""
+def margin_phases(fold: Fold, population_size: int = 1000, generations: int = 100) -> dict[str, Score]:
+    """GP-MM before and after the ES, and GP-ST, which spends the ES's evaluations on more generations."""
     (_, X, y), split = fold.data, fold.split
     toolbox = gpdt.make_toolbox(X.iloc[split.train], y[split.train])
     toolbox.register("post_evolution", gpdt.operators.simplify)
-    phase1 = _uninterrupted(gpdt.evolve(toolbox, generations=100, random_state=split.seed))
-    phase2 = gpdt.margin.maximize_margins(phase1.tree, toolbox.data, random_state=split.seed)
-    longer = _uninterrupted(gpdt.evolve(toolbox, generations=110, start=phase1, random_state=split.seed))
-    return _scores(dict(zip(PHASES, (phase1.tree, phase2, longer.tree), strict=True)), toolbox, fold)
+    evolve = partial(gpdt.evolve, toolbox, population_size=population_size, random_state=split.seed)
+    first, seconds = _timed(evolve, generations=generations)
+    wider, es_seconds = _timed(
+        gpdt.margin.maximize_margins, first.tree, toolbox.data, iterations=ES_STEPS, random_state=split.seed
+    )
+    more = math.ceil(ES_STEPS / population_size)
+    longer, more_seconds = _timed(evolve, generations=generations + more, start=first)
+    phases = [
+        (first.tree, _fitness(first.logbook), seconds),
+        (wider, _fitness(first.logbook), seconds + es_seconds),
+        (longer.tree, _fitness(longer.logbook), seconds + more_seconds),
+    ]
+    return _scores(dict(zip(PHASES, phases, strict=True)), toolbox, fold)
 
 
 def r_tree(fold: Fold) -> dict[str, Score]:
@@ -59,8 +73,11 @@ def each_lambda(fold: Fold) -> dict[str, Score]:
     (_, X, y), split = fold.data, fold.split
     toolbox = gpdt.make_toolbox(X.iloc[split.train], y[split.train])
     data = toolbox.data
-    full = gpdt.PrunedTreeClassifier(pruning=None).fit(data.X, data.y, data.weights).tree_
-    trees = {name: gpdt.pruning.prune_stability(full, data, value) for name, value in LAMBDAS.items()}
+    full, growing = _timed(gpdt.PrunedTreeClassifier(pruning=None).fit, data.X, data.y, data.weights)
+    trees = {}
+    for name, value in LAMBDAS.items():
+        tree, pruning = _timed(gpdt.pruning.prune_stability, full.tree_, data, value)
+        trees[name] = tree, math.nan, growing + pruning
     return _scores(trees, toolbox, fold)
 
 
@@ -75,27 +92,44 @@ def fit_estimator(fold: Fold, name: str, estimator: Any, encode: bool = False) -
     unseeded = [
         key for key, value in model.get_params().items() if key.endswith("random_state") and value is None
     ]
-    model.set_params(**dict.fromkeys(unseeded, split.seed)).fit(X_train, y[split.train])
-    return {name: Score(_accuracy(_uninterrupted(model).predict(X_test), fold), _leaves(model))}
+    model.set_params(**dict.fromkeys(unseeded, split.seed))
+    seconds = _timed(model.fit, X_train, y[split.train])[1]
+    test = _accuracy(model.predict(X_test), y[split.test])
+    training = _accuracy(model.predict(X_train), y[split.train])
+    return {name: Score(test, _leaves(model), training, _fitness(getattr(model, "logbook_", None)), seconds)}
 
 
-def _uninterrupted(result: Any) -> Any:
-    """An evolution that Ctrl-C stops returns its best tree so far, which is no finished fold."""
+def _timed(learn: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    """What `learn` returns, and its CPU time. The best tree so far, after Ctrl-C, is no finished fold."""
+    started = time.process_time()
+    result = learn(*arguments, **options)
     if "interrupt" in (getattr(result, "stopped_by", None), getattr(result, "stopped_by_", None)):
         raise KeyboardInterrupt
-    return result
+    return result, time.process_time() - started
 
 
-def _scores(trees: dict[str, Any], toolbox: Any, fold: Fold) -> dict[str, Score]:
-    X_test = toolbox.encode(fold.data.X.iloc[fold.split.test])
+def _scores(trees: dict[str, tuple[Any, float, float]], toolbox: Any, fold: Fold) -> dict[str, Score]:
+    """From each method's tree, fitness and seconds."""
+    (_, X, y), split = fold.data, fold.split
+    X_test = toolbox.encode(X.iloc[split.test])
     return {
-        name: Score(_accuracy(toolbox.classes[tree.predict(X_test)], fold), tree.n_leaves)
-        for name, tree in trees.items()
+        name: Score(
+            _accuracy(toolbox.classes[tree.predict(X_test)], y[split.test]),
+            tree.n_leaves,
+            100 * tree.accuracy(toolbox.data),
+            fitness,
+            seconds,
+        )
+        for name, (tree, fitness, seconds) in trees.items()
     }
 
 
-def _accuracy(predicted: np.ndarray, fold: Fold) -> float:
-    return float(100 * np.mean(np.ravel(predicted) == fold.data.y[fold.split.test]))
+def _accuracy(predicted: np.ndarray, y: np.ndarray) -> float:
+    return float(100 * np.mean(np.ravel(predicted) == y))
+
+
+def _fitness(logbook: Any) -> float:
+    return float(logbook[-1].get("best", math.nan)) if logbook else math.nan
 
 
 def _leaves(model: Any) -> float:
@@ -112,9 +146,7 @@ def learners(estimators: dict[str, Any], encode: bool = False) -> dict[str, Lear
     }
 
 
-OURS = {
-    "gp": gpdt.GPDTClassifier(),
-    "compact": gpdt.CompactTreeClassifier(),
+GREEDY = {
     "c45": gpdt.C45Classifier(),
     "r-tree-default": gpdt.PrunedTreeClassifier(),
     "full": gpdt.PrunedTreeClassifier(pruning=None),
@@ -130,22 +162,34 @@ SCIKIT_LEARN = {
     "bayes": GaussianNB(),
     "forest": RandomForestClassifier(200),
 }
-METHODS: dict[str, Learner] = {
-    **dict.fromkeys(PHASES, margin_phases),
-    "r-tree": r_tree,
-    **learners(OURS),
-    **learners(SCIKIT_LEARN, encode=True),
-}
 SWEEP: dict[str, Learner] = dict.fromkeys(LAMBDAS, each_lambda)
 
 
-def users_methods(configures: list[str], estimators: list[str]) -> dict[str, Learner]:
+def built_in_methods(**budget: int) -> dict[str, Learner]:
+    """Every method by name. Those that evolve take `budget`: their `population_size` and `generations`."""
+    evolved = {"gp": gpdt.GPDTClassifier(**budget), "compact": gpdt.CompactTreeClassifier(**budget)}
+    return {
+        **dict.fromkeys(PHASES, partial(margin_phases, **budget)),
+        "r-tree": r_tree,
+        **learners(evolved | GREEDY),
+        **learners(SCIKIT_LEARN, encode=True),
+    }
+
+
+METHODS = built_in_methods()
+
+
+def users_methods(configures: list[str], estimators: list[str], **budget: int) -> dict[str, Learner]:
     """Learners from the import paths of `configure` functions, and of estimators or what makes one."""
-    configured = {path: gpdt.GPDTClassifier(configure=_imported(path)) for path in configures}
+    configured = {path: gpdt.GPDTClassifier(configure=_imported(path), **budget) for path in configures}
     for path, estimator in configured.items():
         if not callable(estimator.configure):
             raise ValueError(f"{path} is not a function")
-    return learners(configured) | learners({path: _estimator(path) for path in estimators}, encode=True)
+    methods = learners(configured)
+    for path in estimators:
+        estimator = _estimator(path)  # one of gpdt's gets the table as it is, like the method that it varies
+        methods |= learners({path: estimator}, encode=not type(estimator).__module__.startswith("gpdt."))
+    return methods
 
 
 def _estimator(path: str) -> Any:

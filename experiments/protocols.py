@@ -1,6 +1,7 @@
 """How rows are split for training and testing, and the presets that join sets, methods and splits."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,18 +20,18 @@ class Split(NamedTuple):
     test: np.ndarray
 
 
-def fresh_folds(y: np.ndarray, runs: int, seed: int) -> list[Split]:
-    """Stratified 10-fold cross-validation, shuffled anew for each run."""
+def fresh_folds(y: np.ndarray, runs: int, seed: int, n_folds: int = FOLDS) -> list[Split]:
+    """Stratified cross-validation, shuffled anew for each run."""
     return [
-        Split(run, run * FOLDS + fold, _seed(seed, run, fold), *rows)
+        Split(run, run * n_folds + fold, _seed(seed, run, fold), *rows)
         for run in range(runs)
-        for fold, rows in enumerate(_folds(y, _seed(seed, run, FOLDS)))
+        for fold, rows in enumerate(_folds(y, n_folds, _seed(seed, run, n_folds)))
     ]
 
 
-def same_folds(y: np.ndarray, runs: int, seed: int) -> list[Split]:
+def same_folds(y: np.ndarray, runs: int, seed: int, n_folds: int = FOLDS) -> list[Split]:
     """The first run's folds in every run, so that a baseline that is run once is paired with them all."""
-    first = fresh_folds(y, 1, seed)
+    first = fresh_folds(y, 1, seed, n_folds)
     return [
         split._replace(run=run, seed=_seed(seed, run, split.number)) for run in range(runs) for split in first
     ]
@@ -42,8 +43,8 @@ def holdouts(y: np.ndarray, runs: int, seed: int) -> list[Split]:
     return [Split(run, run, _seed(seed, run, 0), *rows) for run, rows in enumerate(splits)]
 
 
-def _folds(y: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    return list(StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(y, y))
+def _folds(y: np.ndarray, n_folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    return list(StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(y, y))
 
 
 def _seed(seed: int, run: int, place: int) -> int:
@@ -54,11 +55,17 @@ def _seed(seed: int, run: int, place: int) -> int:
 class Preset(NamedTuple):
     paper: str  # whose figures stand beside ours
     measure: Literal["accuracy", "error"]
-    splits: Callable[[np.ndarray, int, int], list[Split]]
+    splits: Callable[..., list[Split]]  # of the labels, the runs and the seed
     runs: int
     sets: list[str]
     methods: list[str]  # the first is tested against each of the others
     run_once: tuple[str, ...] = ()
+
+    def with_folds(self, n_folds: int) -> "Preset":
+        """The same, cross-validated on so many folds, also in place of a split of 70% and 30%."""
+        return self._replace(
+            splits=partial(fresh_folds if self.splits is holdouts else self.splits, n_folds=n_folds)
+        )
 
 
 MARGIN_SETS = ["wbc", "bupa", "pima", "iris", "vehicle"]

@@ -1,5 +1,6 @@
 """Everything that a run leaves behind."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -29,14 +30,28 @@ def write_reports(
             tables.comparison_tables(summary, folds, preset),
             plot_comparison(summary, preset.measure),
         )
+    if settings["configured"] and "gp" in settings["methods"]:
+        shown |= tables.fitness_table(
+            summarise(folds, "fitness", ["gp", *dict.fromkeys(settings["configured"])])
+        )
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=100)
     texts = {
-        "folds.csv": tables.as_csv(folds),
+        "folds.csv": tables.as_csv(folds.drop(columns="seconds")),  # so that one seed gives one file
+        "times.csv": tables.as_csv(folds[["set", "method", "run", "split", "seconds"]]),
         "summary.csv": tables.as_csv(summary),
         "tables.md": tables.as_markdown(shown),
         "tables.tex": tables.as_latex(shown),
         "settings.json": json.dumps(settings, indent=2) + "\n",
     }
     for name, text in texts.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    figure.savefig(folder / "plot.png", dpi=100)
+        _write(folder / name, text.encode())
+    _write(folder / "plot.png", picture.getvalue())
     return tables.as_text(shown)
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:  # that of a full disk names no file
+        raise OSError(error.errno, error.strerror, str(path)) from None

@@ -36,7 +36,8 @@ def summarise(folds: pd.DataFrame, measure: str, methods: list[str]) -> pd.DataF
             mean=splits.mean(),
             se=splits.sem(),
             best=runs.max().where(runs.count() > 1) if measure == "accuracy" else math.nan,
-            leaves=rows.groupby("method")["leaves"].mean(),
+            **rows.groupby("method")[["leaves", "training_accuracy", "fitness"]].mean(),
+            seconds=rows.groupby("method")["seconds"].median(),  # a process's first fit also loads kernels
             difference=differences.mean(),
             p=p,
             q=pd.Series(stats.false_discovery_control(p), p.index) if p.notna().all() else math.nan,

@@ -34,6 +34,8 @@ def comparison_tables(summary: pd.DataFrame, folds: pd.DataFrame, preset: Preset
     caption = (
         f"Test {preset.measure} in %, with standard errors. The difference is from {methods[0]}; p is that of"
         " the corrected resampled t-test, and q is p adjusted for the false discovery rate within the set."
+        " Training is the accuracy on the training rows, fitness the last generation's best, and seconds the"
+        " median CPU time of a fit."
     )
     tables = {
         caption: _table(
@@ -46,6 +48,9 @@ def comparison_tables(summary: pd.DataFrame, folds: pd.DataFrame, preset: Preset
             difference=digits(summary["difference"], "+.2f"),
             p=digits(summary["p"], ".3f"),
             q=digits(summary["q"], ".3f"),
+            training=digits(summary["training_accuracy"]),
+            fitness=digits(summary["fitness"], ".4f"),
+            seconds=digits(summary["seconds"], ".3f"),
         )
     }
     if {"gp-phase1", "gp-mm"} <= set(methods):
@@ -69,6 +74,22 @@ def comparison_tables(summary: pd.DataFrame, folds: pd.DataFrame, preset: Preset
             )
         )
     return tables
+
+
+def fitness_table(summary: pd.DataFrame) -> Tables:
+    """Users' operators against the stock ones, by what the search itself aims at."""
+    caption = (
+        "Training fitness, with standard errors, and its difference from gp with the same tests."
+        " It is comparable only where the fitness function is the same."
+    )
+    table = _table(
+        summary[["set", "method"]],
+        fitness=_with_error(summary["mean"], summary["se"], ".4f"),
+        difference=digits(summary["difference"], "+.4f"),
+        p=digits(summary["p"], ".3f"),
+        q=digits(summary["q"], ".3f"),
+    )
+    return {caption: table}
 
 
 def digits(numbers: pd.Series, style: str = ".2f") -> pd.Series:
@@ -110,8 +131,8 @@ def _table(names: pd.DataFrame, **columns: pd.Series) -> pd.DataFrame:
     return names.assign(**{key.replace("_", "'s "): cells for key, cells in columns.items() if any(cells)})
 
 
-def _with_error(means: pd.Series, errors: pd.Series) -> pd.Series:
-    return digits(means) + digits(errors).map(lambda error: error and f" ({error})")
+def _with_error(means: pd.Series, errors: pd.Series, style: str = ".2f") -> pd.Series:
+    return digits(means, style) + digits(errors, style).map(lambda error: error and f" ({error})")
 
 
 def _markdown(text: str) -> str:

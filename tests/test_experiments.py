@@ -50,7 +50,9 @@ def test_the_corrected_t_test_on_paper():
 def test_more_runs_on_the_same_folds_are_no_more_evidence():
     scores = [("a", split, 80 + split) for split in range(3)] + [("b", 0, 81), ("b", 1, 83), ("b", 2, 85)]
     once = pd.DataFrame(scores, columns=["method", "split", "accuracy"])
-    once = once.assign(set="s", run=0, train=3, test=2, leaves=2)
+    once = once.assign(
+        set="s", run=0, train=3, test=2, leaves=2, training_accuracy=90, fitness=0.9, seconds=1
+    )
     for folds in (once, pd.concat([once.assign(run=run) for run in range(50)])):
         b = significance.summarise(folds, "accuracy", ["a", "b"]).iloc[1]
         expected = [83, 2 / np.sqrt(3), 2, 2 * stats.t.sf(2, 2)]
@@ -82,7 +84,7 @@ def test_the_margin_preset_has_the_papers_size(iris):
 def test_every_method_learns_iris(iris):
     split = protocols.holdouts(iris.y, 1, 0)[0]
     scores = {}
-    for learner in dict.fromkeys(methods.METHODS.values()):
+    for learner in dict.fromkeys(methods.built_in_methods(population_size=40, generations=10).values()):
         scores |= learner(methods.Fold(iris, split, split))
     assert set(scores) == set(methods.METHODS)
     assert min(score.accuracy for score in scores.values()) > 85
@@ -101,6 +103,32 @@ def test_the_scores_are_scikit_learns_on_the_same_folds(run, iris, tmp_path, cap
     settings = json.loads((tmp_path / "out/settings.json").read_text())
     assert (settings["seed"], settings["versions"]["numpy"]) == (3, np.__version__)
     assert (tmp_path / "out/plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_operator_is_compared_on_a_budget_with_fitness_and_time(run, capsys):
+    _, X, y = load_all(["pima"], None, [])[0]
+    flags = "--sets pima --methods gp --configure gpdt:trade_off_size --folds 3"
+    folds = run(f"{flags} --generations 4 --population 30")
+    printed, summary = " ".join(capsys.readouterr().out.split()), pd.read_csv("out/summary.csv")
+    fitness = []
+    for configure in (None, gpdt.trade_off_size):
+        for split in protocols.fresh_folds(y, 1, 0, 3):
+            model = gpdt.GPDTClassifier(
+                generations=4, population_size=30, configure=configure, random_state=split.seed
+            )
+            fitness.append(model.fit(X.iloc[split.train], y[split.train]).logbook_[-1]["best"])
+    stock, own = np.reshape(fitness, (2, 3))
+    assert folds["fitness"].tolist() == pytest.approx(np.column_stack([stock, own]).ravel())
+    assert f"{np.mean(own - stock):+.4f} {significance.corrected_t_test(own - stock, 0.5):.3f}" in printed
+    assert f"{stock.mean():.4f} {summary['seconds'][0]:.3f}" in printed
+    assert (pd.read_csv("out/times.csv")["seconds"] > 0).sum() == 6
+    assert run(f"{flags} --generations 0 --population 30")["fitness"].mean() < folds["fitness"].mean()
+
+
+def test_folds_take_the_place_of_a_single_split(run):
+    assert (
+        run("--preset stability --sets iris --methods full --runs 2 --folds 3")["test"].tolist() == [50] * 6
+    )
 
 
 def test_the_lambda_preset_reports_the_lambda_of_least_error(run, capsys):
@@ -142,6 +170,9 @@ def test_names_stay_text_in_every_format():
         ("--estimator math:pi", "is not an estimator"),
         ("--configure math:pi", "is not a function"),
         ("--runs 0", "--runs must be at least 1"),
+        ("--folds 1", "--folds must be at least 2"),
+        ("--population 1000000", "--population must be at least 2 and at most 100000"),
+        ("--sets iris --folds 51", "iris cannot be split"),
         ("--sets iris --methods bayes", "folds.sqlite: file is not a database"),
     ],
 )
