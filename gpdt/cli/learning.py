@@ -37,8 +37,8 @@ class Settings:
 
     @classmethod
     def of(cls, **flags: Any) -> Settings:
-        hints = {name: flags.pop(name) for name in ("header", "decimal", "encoding", "sheet")}
-        return cls(**flags, hints=Hints(**hints))
+        hints = Hints.take(flags)
+        return cls(**flags, hints=hints)
 
     def estimator(self, name: str, *, verbose: bool = False) -> Any:
         estimator = getattr(gpdt, name)()

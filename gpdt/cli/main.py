@@ -41,7 +41,10 @@ READING = [
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark, for numbers like 1,234."
     ),
     click.option("--encoding", metavar="NAME", help="Of a file that is not UTF-8, UTF-16 or Windows-1252."),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the largest]"),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the largest visible]"),
+    click.option("--separator", metavar="CHAR", help="The character between cells, if misjudged."),
+    click.option("--skip", type=click.IntRange(0), metavar="N", help="Lines above the table, if misjudged."),
+    click.option("--all-rows", is_flag=True, help="Read rows of units, totals and remarks as data."),
 ]
 LEARNING = [
     click.option("--target", metavar="COL", help="The column to predict.  [default: the last]"),
@@ -220,7 +223,11 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 def _tell(kind: str, message: object) -> None:
     line = " ".join(str(message).splitlines())
-    line = re.sub(r"\bthe (decimal|encoding|sheet) option\b", r"--\1", line)  # as read_table calls them
+    line = re.sub(  # as read_table calls them
+        r"\bthe (decimal|encoding|sheet|separator|skip|all_rows|categorical) option\b",
+        lambda match: "--" + match[1].replace("_", "-"),
+        line,
+    )
     click.echo(f"gpdt: {kind}: {line}", err=True)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -15,20 +16,18 @@ from gpdt.export.wording import count_of
 from gpdt.files import write_atomically
 from gpdt.io.storage import load
 from gpdt.io.tables.matching import open_new_rows, read_as_in_training
-from gpdt.io.tables.numbers import looks_like_number
+from gpdt.io.tables.numbers import is_number
 from gpdt.io.tables.read import naming
-from gpdt.io.tables.table import Hints, distinct_names
+from gpdt.io.tables.table import TEXT, Hints, distinct_names
 
 
 def run_predict(model_path: Path, data: Path, output: Path | None, hints: dict[str, Any]) -> None:
-    model = Model.of(load(model_path))
-    columns = model.encoder.columns
+    model = Model.of(estimator := load(model_path))
     with naming(data):
-        table = open_new_rows(data, Hints(**hints), columns, model.target)
-        X = read_as_in_training(table, columns, set(map(model.column, model.features)))
-    leaves = model.tree.apply(model.encoder.transform(X, model.feature_numbers))
+        table = open_new_rows(data, Hints(**hints), estimator)
+        encoded = model.encoder.transform(read_as_in_training(table, estimator), model.tree.used_features)
     own = pd.DataFrame({name: _harmless(cells) for name, cells in table.cells.items()})
-    rows = pd.concat([own.reset_index(drop=True), _answers(model, leaves)], axis=1)
+    rows = pd.concat([own.reset_index(drop=True), _answers(model, encoded)], axis=1)
     rows.columns = _harmless(pd.Series(distinct_names(list(rows.columns))))
     if output is None:
         rows.to_csv(sys.stdout, index=False, lineterminator="\n")
@@ -40,29 +39,37 @@ def run_predict(model_path: Path, data: Path, output: Path | None, hints: dict[s
     print(f"Wrote {count_of(len(rows), 'prediction')} to {output}")
 
 
-def _answers(model: Model, leaves: np.ndarray) -> pd.DataFrame:
+def _answers(model: Model, encoded: np.ndarray) -> pd.DataFrame:
+    """Each row's prediction, probabilities and rule. In a linear leaf the first two vary by row."""
+    leaves, predictions = model.tree.apply(encoded), model.tree.predict(encoded)
+    answers: dict[str, Any] = {"prediction": predictions}
+    if model.classes:
+        answers["prediction"] = _repeated(model.classes, predictions)
+        names = (f"probability_{label}" for label in model.classes)
+        answers |= zip(names, model.tree.outputs(encoded).T, strict=True)
     reached, places = np.unique(leaves, return_inverse=True)
-    probabilities = zip(model.classes, model.tree.probabilities[reached].T, strict=True)
-    answers = {
-        "prediction": [model.label(leaf) for leaf in reached],
-        **{f"probability_{label}": shares for label, shares in probabilities},
-        "rule": model.rule_numbers[reached],
-        "conditions": [rule_text(model, leaf) for leaf in reached],
-    }
-    # As categories, each answer is held once and not once a row.
-    once = pd.DataFrame({name: _harmless(pd.Series(cells)) for name, cells in answers.items()})
-    return once.astype("category").iloc[places].reset_index(drop=True)
+    answers["rule"] = model.rule_numbers[leaves]
+    answers["conditions"] = _repeated([rule_text(model, leaf) for leaf in reached.tolist()], places)
+    return pd.DataFrame(answers)
+
+
+def _repeated(values: list[Any], places: np.ndarray) -> Any:
+    """As categories, each text is held once and not once a row."""
+    return _harmless(pd.Series(list(map(str, values)))).astype("category").array.take(places)
 
 
 def _harmless(cells: pd.Series) -> pd.Series:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if cells.dtype.kind != "O":
+    if cells.dtype.kind == "f":  # a workbook's 8 is no 8.0
+        return cells.map(lambda number: str(number).removesuffix(".0"), na_action="ignore")
+    if cells.dtype.kind not in "OU":
         return cells
-    text = cells.astype("str")
-    is_formula = text.str.match(r"(?s)\s*(?:[=@]|[+-].*[^\s+-])") & ~looks_like_number(text.str.strip())
-    return text.mask(is_formula, "'" + text)
+    text = cells if cells.dtype == TEXT else cells.astype("string").astype(TEXT).fillna("")
+    suspects = text[text.str.match(r"(?s)\s*(?:[=@]|[+-].*[^\s+-])")].unique().tolist()
+    formulas = [each for each in suspects if not (is_number(each) or re.fullmatch(r"[+-][\d .,]+", each))]
+    return text.mask(text.isin(formulas), "'" + text) if formulas else text
 
 
 def _is_ascii(rows: pd.DataFrame) -> bool:
-    texts = [rows.columns, *(cells for _, cells in rows.items() if cells.dtype.kind == "O")]
-    return all(pd.Series(text.unique()).dropna().astype("str").str.isascii().all() for text in texts)
+    texts = [rows.columns, *(cells for _, cells in rows.items() if cells.dtype.kind in "OU")]
+    return all("".join(map(str, text.unique().tolist())).isascii() for text in texts)

@@ -15,7 +15,7 @@ from gpdt.estimators.editing import Editable
 from gpdt.estimators.state import get_state, set_state
 from gpdt.interrupts import safe_interrupts
 from gpdt.problem.encoding import Encoder
-from gpdt.problem.inputs import as_table
+from gpdt.problem.inputs import as_table, describe_target
 from gpdt.problem.training import Training, prepare, prepare_regression
 from gpdt.trees.importance import column_importances
 from gpdt.trees.rounding import in_user_units
@@ -57,7 +57,7 @@ class TreeEstimator(Editable, BaseEstimator):
             table = as_table(X)
             training = self._prepare(table, y, sample_weight)
             validate_data(self, table, skip_check_array=True)
-            self.target_name_ = name if isinstance(name := getattr(y, "name", None), str) else None
+            self.target_name_, self.target_reading_ = describe_target(y)
             self._fit(training, seed)
         except BaseException:  # a failed fit must not leave half of one model and half of another
             self.__dict__ = before

@@ -14,7 +14,7 @@ from pandas.api.types import infer_dtype, is_list_like
 
 from gpdt.problem.expressions import Expression
 from gpdt.problem.features import Category, Column, Feature
-from gpdt.problem.inputs import Table, as_numbers
+from gpdt.problem.inputs import Table, as_numbers, readings_of
 
 MAX_INDICATORS = 100  # of one column; its other categories count as rare
 RARE_SHARE = 0.002
@@ -36,13 +36,15 @@ class Encoder:
         if repeated := [name for name, count in pd.Series(names).value_counts().items() if count > 1]:
             raise ValueError(f"X has more than one column named {repeated[0]!r}.")
         declared = _positions(categorical, names, labels)
-        columns = []
+        columns, readings = [], readings_of(table)
         for index, name in enumerate(names):
             values = _column(table, index)
             describe = (
                 _categorical_column if index in declared or _holds_categories(values) else _number_column
             )
-            columns.append(describe(name, values, weights)._replace(label=labels[index]))
+            columns.append(
+                describe(name, values, weights)._replace(label=labels[index], reading=readings.get(name))
+            )
         return cls(tuple(columns))
 
     @cached_property
@@ -289,7 +291,7 @@ def _refuse_other_spellings(column: Column, found: list[Category]) -> None:
     """One of 3, "3" and "3.0", where training had another of them, would pass for an unseen category."""
     absent = {_code(category): category for category in set(column.known).difference(found)}
     for value in found if absent else ():
-        if _code(value) in absent and value not in column.known:
+        if _code(value) in absent and value not in (*column.known, *column.rare):
             raise ValueError(
                 f"Column {column.name!r} holds {value!r} where the fit saw {absent[_code(value)]!r}."
                 " Give the column the type and spelling that it had then."

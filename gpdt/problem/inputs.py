@@ -1,20 +1,54 @@
 """Checks of the user's X, y and weights, with errors that name the column or the row."""
 
+import json
 from typing import Any, TypeAlias
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 1_000
+READINGS = "gpdt.readings"
 
 Table: TypeAlias = pd.DataFrame | np.ndarray
 
 
+def as_pandas(data: Any) -> Any:
+    """Any library's data frame or series as pandas', with its names and types. Anything else as it is."""
+    if isinstance(data, pd.DataFrame | pd.Series | np.ndarray):
+        return data
+    found = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(found, nw.LazyFrame):
+        found = found.collect()
+    if isinstance(found, nw.DataFrame | nw.Series):
+        return found.to_pandas()
+    is_frame = hasattr(data, "__arrow_c_stream__") and not hasattr(data, "type")  # such as a record batch
+    return nw.from_arrow(data, backend="pyarrow").to_pandas() if is_frame else data
+
+
+def with_readings(data: Any, readings: dict[str, Any]) -> Any:
+    """Note on a DataFrame or a Series how its file spelled each column, for a model to remember."""
+    # As text, since pandas makes a deep copy of `attrs` for each column that it hands out.
+    data.attrs[READINGS] = json.dumps(readings)
+    return data
+
+
+def readings_of(data: Any) -> dict[str, Any]:
+    return json.loads(getattr(data, "attrs", {}).get(READINGS, "{}"))
+
+
+def describe_target(y: Any) -> tuple[str | None, dict[str, Any] | None]:
+    """The target's name and its reading, where it has them."""
+    y = as_pandas(y)
+    name = y.columns[0] if isinstance(y, pd.DataFrame) else getattr(y, "name", None)
+    return (name, readings_of(y).get(name)) if isinstance(name, str) and name else (None, None)
+
+
 def as_table(X: Any) -> Table:
-    """A DataFrame as it is, and anything else as an array of two dimensions."""
-    if not isinstance(X, pd.DataFrame):
+    """Any data frame as a DataFrame, and anything else as an array of two dimensions."""
+    if not isinstance(X := as_pandas(X), pd.DataFrame):
         table = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
         # NumPy turns rows that mix text and numbers into text alone.
         X = np.array(X, dtype=object) if table.dtype.kind == "U" else table
@@ -47,7 +81,7 @@ def as_numbers(values: pd.Series, name: str) -> np.ndarray:
 def _as_target(y: Any, n_rows: int) -> np.ndarray:
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
-    target = np.asarray(y)
+    target = np.asarray(as_pandas(y))
     target = column_or_1d(target, warn=True) if target.ndim != 1 else target
     if len(target) != n_rows:
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(target)}.")

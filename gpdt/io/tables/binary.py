@@ -1,67 +1,75 @@
-"""Spreadsheets and Parquet."""
-
-from __future__ import annotations
+"""Spreadsheets and Parquet. A column whose type the file declares keeps it."""
 
 import io
-import re
 
 import numpy as np
 import pandas as pd
 import pyarrow
-from pyarrow import parquet
-from python_calamine import CalamineError, CalamineWorkbook
+from pyarrow import parquet, types
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from gpdt.io.tables.layout import find_table
-from gpdt.io.tables.numbers import decimal_mark
+from gpdt.io.tables.amounts import whole_as_integers
+from gpdt.io.tables.columns import sign_of_codes
+from gpdt.io.tables.layout import Row, find_table
+from gpdt.io.tables.numbers import MISSING, is_number
 from gpdt.io.tables.table import Hints, Table, check_width, distinct_names, warn
 
 
 def read_workbook(content: bytes, hints: Hints) -> Table:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        if hints.sheet not in (None, *(names := book.sheet_names)):
+            raise ValueError(f"there is no sheet {hints.sheet!r}; the sheets are {str(names)[1:-1]}")
+        names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        sheets = list(map(book.get_sheet_by_name, [hints.sheet] if hints.sheet else names))
     except CalamineError as error:
         raise ValueError(f"it cannot be opened as a workbook ({error}); unpack it or save it again") from None
-    if (sheet := hints.sheet) is None:
-        sheet = max(sheets, key=lambda name: sheets[name].height * sheets[name].width)
-        if sum(other.height > 0 for other in sheets.values()) > 1:
-            warn(f"the largest sheet, {sheet!r}, is read; the sheet option names another")
-    elif sheet not in sheets:
-        raise ValueError(f"there is no sheet {sheet!r}; the sheets are {', '.join(map(repr, sheets))}")
-    rows = enumerate(sheets[sheet].to_python(skip_empty_area=False), start=1)
-    filled = {number: row for number, row in rows if any(str(cell).strip() for cell in row)}
-    texts = (cell for row in filled.values() for cell in row if isinstance(cell, str))
-    # Only numbers that are stored as text can have another decimal mark than the point.
-    in_doubt = hints.decimal == "," or any(re.search(r"\d[.,]\d{3}\b", text) for text in texts)
-    grid = [[_cell_text(cell, in_doubt) for cell in row] for row in filled.values()]
-    table = find_table(pd.DataFrame(grid, index=list(filled), dtype="str"), hints, unit="row")
-    table.decimal = decimal_mark(table.cells) if in_doubt else "."
-    return table
+    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width, default=None)
+    if not (sheet and sheet.start):
+        raise ValueError("it is empty; if it has a hidden sheet, the sheet option can name that")
+    if sum(other.height > 0 for other in sheets) > 1:
+        warn(f"the largest sheet, {sheet.name!r}, is read; the sheet option names another")
+    grid = dict(enumerate(sheet.to_python(), sheet.start[0] + 1))
+    rows = (Row(place, [_text(cell, hints.decimal or ".") for cell in row]) for place, row in grid.items())
+    table, places = find_table((row for row in rows if row.place > (hints.skip or 0)), hints, "row")
+    body, columns = [grid[place] for place in table.cells.index.tolist()], dict(table.cells.items())
+    for name, place in zip(table.cells, places, strict=True):
+        numbers = pd.Series([row[place] if type(row[place]) in (int, float) else np.nan for row in body])
+        texts = (cells := columns[name])[numbers.isna().to_numpy()].unique().tolist()
+        if all(text.strip().lower() in MISSING for text in texts) and numbers.count():
+            columns[name] = whole_as_integers(numbers.set_axis(cells.index))
+        elif not (hints.decimal or hints.names) and (figure := next(filter(is_number, texts), None)):
+            is_text = 2 * numbers.count() <= (cells != "").sum() or sign_of_codes(cells)
+            columns[name] = cells.astype(object).mask(cells == "") if is_text else cells
+            fate = "stays text" if is_text else "is read as a number with a decimal point"
+            warn(f"in column {name!r}, the text {figure!r} {fate}, unless the decimal option is set")
+    return Table(pd.DataFrame(columns), separator=",", mark=".", notes=table.notes)
 
 
-def _cell_text(cell: object, mark_is_in_doubt: bool) -> str:
-    if not isinstance(cell, float):
-        return str(cell)
-    text = repr(cell).removesuffix(".0")
-    passes_for_thousands = mark_is_in_doubt and text[-4:-3] == "." and "e" not in text  # as 1.234 does
-    return text + "0" if passes_for_thousands else text
+def _text(cell: object, mark: str) -> str:
+    return repr(cell).removesuffix(".0").replace(".", mark) if isinstance(cell, float) else str(cell)
 
 
 def read_parquet(content: bytes) -> Table:
     try:
         stored = parquet.read_table(io.BytesIO(content))
+        check_width(stored.num_columns)
         # Arrow's own types, since pandas cannot restore some of those that it notes in a file.
-        frame = stored.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+        columns = dict(zip(stored.column_names, map(_as_series, stored.columns), strict=True))
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(f"it cannot be opened as Parquet ({error}); write it again") from None
-    if frame.empty:
+    index = (stored.schema.pandas_metadata or {}).get("index_columns", [])  # it comes first, if it has a name
+    names = sorted((n for n in columns if not n.startswith("__index_level_")), key=lambda n: n not in index)
+    if (frame := pd.DataFrame({name: columns[name] for name in names})).empty:
         raise ValueError("it has no rows")
-    check_width(frame.shape[1])
-    index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
-    order = np.argsort([name not in index for name in frame], kind="stable")
-    frame = frame.iloc[:, order].filter(regex="^(?!__index_level_)")  # an index comes first, if it has a name
-    frame = frame.set_axis(distinct_names(list(map(str, frame.columns))), axis=1).set_axis(frame.index + 1)
-    # Decimals, dates, and flags or integers with gaps are objects. As text they are read like any cells.
-    for name in frame.columns[frame.dtypes == "object"]:
-        frame[name] = frame[name].map(str, na_action="ignore").astype("str")
-    return Table(frame)
+    return Table(frame.set_axis(distinct_names(names), axis=1).set_axis(frame.index + 1))
+
+
+def _as_series(column: pyarrow.ChunkedArray) -> pd.Series:
+    column = (
+        column.cast(pyarrow.string()).cast(pyarrow.float64()) if types.is_decimal(column.type) else column
+    )
+    if (values := column.to_pandas(date_as_object=False, integer_object_nulls=True)).dtype != object:
+        return values
+    has_nulls = types.is_integer(column.type) or types.is_boolean(column.type)
+    return values.convert_dtypes() if has_nulls else values.map(str, na_action="ignore")

@@ -1,172 +1,104 @@
 """Give a column of cells its type: numbers, dates, true and false, or text."""
 
-from __future__ import annotations
+import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 
+from gpdt.io.tables.amounts import Amounts, plain_numbers, read_numbers
 from gpdt.io.tables.dates import holds_dates, read_dates
-from gpdt.io.tables.numbers import NUMBER_GAPS, is_gap, plain_numbers, to_numbers
-from gpdt.io.tables.table import Table, warn
-from gpdt.io.tables.units import without_unit
+from gpdt.io.tables.numbers import MISSING, NO_NUMBER, is_missing, is_number
+from gpdt.io.tables.table import TEXT, UNDO, Spellings, Table, warn
+
+# What programs write for a missing value. Among words, "Na" and "Null" are words.
+MISSING_TEXT = {"", "?", "N/A", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "<NA>", "<null>", "\\N"}
+MISSING_WORDS = {"NA", "na", "NaN", "nan", "NAN", "NULL", "null"}
+WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.0+)?")
 
 
 def read_column(table: Table, name: str, *, categorical: bool = False) -> pd.Series:
-    """The column with the type that its cells suggest, unless it is declared categorical."""
-    cells = table.cells[name]
-    if cells.dtype != "str":  # the format has types of its own
-        return cells.astype("category") if categorical else cells
-    is_dates = holds_dates(cells)
-    if not (categorical or is_dates) and table.decimal == "." and (plain := plain_numbers(cells)) is not None:
-        return _whole_as_integers(plain)
-    cells = cells.str.strip()
+    """The column with the type that its cells suggest, unless the file or the user declares one."""
+    if (cells := table.cells[name]).dtype != TEXT:
+        return cells.astype("category") if categorical else cells.infer_objects()
     if categorical:
-        return _as_codes(_as_categories(cells)).astype("category")
-    if is_dates:
-        return read_dates(table, as_text(cells.mask(is_gap(cells, NUMBER_GAPS))))
-    numbers, words, unit = _read_numbers(table, cells)
-    if words.empty or _are_strays(words, numbers):
-        return _checked(table, numbers, words, unit, ", drop the column, or declare it categorical")
-    if numbers.count() >= len(words):
-        warn(f"column {name!r} mixes numbers with words such as {words.iloc[0]!r}, so it is read as text")
-    flags = as_text(cells).str.lower()
-    if flags.dropna().isin(["true", "false"]).all():
-        return flags.map({"true": True, "false": False}).astype("boolean" if flags.hasnans else bool)
-    return _as_categories(cells)
-
-
-def read_numbers(table: Table, name: str) -> pd.Series:
-    """A column that has to hold numbers."""
-    if pd.api.types.is_numeric_dtype(table.cells[name]):
-        return table.cells[name]
-    return _checked(table, *_read_numbers(table, table.cells[name].astype("str").str.strip()))
-
-
-def refuse_infinity(table: Table, values: pd.Series) -> pd.Series:
-    if values.dtype.kind == "f" and (infinite := np.isinf(values.to_numpy(float, na_value=0))).any():
-        raise ValueError(
-            f"{table.place(values[infinite])}: the number is infinite; correct or empty the cell"
-        )
-    return values
-
-
-def as_text(cells: pd.Series) -> pd.Series:
-    """Text without the differences that nobody can see, and NaN for a gap."""
-    text = cells.astype("str").str.normalize("NFC").str.replace("\0", "")
-    text = text.str.replace("[ \u00a0\u202f]+", " ", regex=True).str.strip()
-    return text.mask(is_gap(text))
-
-
-def folded(text: pd.Series) -> pd.Series:
-    """What the spellings of one category have in common."""
-    return text.str.normalize("NFKC").str.lower().str.removesuffix(".")
-
-
-def _read_numbers(table: Table, cells: pd.Series) -> tuple[pd.Series, pd.Series, str]:
-    """The cells as numbers, the cells that are neither a number nor a gap, and the unit."""
-    written = cells.mask(is_gap(cells, NUMBER_GAPS), "").str.replace("\u00a0", " ").str.replace("\u202f", " ")
-    bare, unit = without_unit(written)
-    numbers = to_numbers(bare, ".")
-    if table.decimal != "." or numbers.count() < (bare != "").sum():
-        by_comma = to_numbers(bare, ",")
-        if by_comma.count() > numbers.count() or (
-            by_comma.count() == numbers.count() and table.decimal == ","
-        ):
-            numbers = by_comma
-        elif by_comma.count() == numbers.count() and table.decimal is None:
-            _refuse_ambiguous(table, cells[(by_comma - numbers).abs() > 0])
-    words = cells[numbers.isna() & (written != "")] if numbers.count() else cells[~is_gap(cells)]
-    return numbers, words, unit
-
-
-def _refuse_ambiguous(table: Table, cells: pd.Series) -> None:
-    if len(cells):
-        raise ValueError(
-            f"{table.place(cells)}: {cells.iloc[0]!r} could have a decimal mark or a thousands mark; "
-            "set the decimal option to '.' or ','"
-        )
-
-
-def _are_strays(words: pd.Series, numbers: pd.Series) -> bool:
-    """Whether these are slips in a column of numbers, rather than categories such as 1, 2, 3+."""
-    if len(words) >= numbers.count():
-        return False
-    share = len(words) / (len(words) + numbers.count())
-    if numbers.nunique() > 10:
-        return bool(share <= 0.1 or words.nunique() <= 3)
-    return bool(len(words) == 1 or share <= 0.02)
-
-
-def _checked(table: Table, numbers: pd.Series, words: pd.Series, unit: str, advice: str = "") -> pd.Series:
-    words = words[~is_gap(words, NUMBER_GAPS)]
-    if len(words):
-        others = f" (and {len(words) - 1:,} more)" if len(words) > 1 else ""
-        raise ValueError(
-            f"{table.place(words)}: {words.iloc[0][:60]!r} is not a number{others}; "
-            f"correct or empty the cell{advice}"
-        )
-    if unit:
-        warn(f"column {numbers.name!r} is read as numbers in {unit!r}")
-    return _whole_as_integers(_on_one_scale(table, numbers))
-
-
-def _on_one_scale(table: Table, numbers: pd.Series) -> pd.Series:
-    """Beside 12%, a bare number may mean 15% as 0.15 or as 15. It takes the reading that is near the rest."""
-    cells = table.cells[numbers.name].astype("str")
-    has_sign, sizes = cells.str.contains("%", regex=False), numbers.abs()
-    if not has_sign.any():
-        return numbers
-    warn(f"column {numbers.name!r} holds percentages, which are read as fractions: 12% is 0.12")
-    is_bare = ~has_sign & (sizes > 0)
-    ratio = sizes[is_bare].median() / sizes[has_sign & (sizes > 0)].median()
-    if not is_bare.any() or ratio < 5:
-        return numbers
-    if ratio > 20:
-        return numbers.mask(is_bare, numbers / 100)
-    raise ValueError(
-        f"{table.place(cells[is_bare])}: {cells[is_bare].iloc[0]!r} could be a fraction or a percentage; "
-        "write the % sign in every cell of the column or in none"
+        return read_categories(table, name, as_written=True).astype("category")
+    if holds_dates(cells):
+        return read_dates(Spellings(table, name))
+    if plain_numbers(cells) is not None or _are_numbers(Amounts(table, name)):
+        if sign := sign_of_codes(cells):
+            warn(f"column {name!r} is read as numbers, though it has {sign}; {UNDO}")
+        return read_numbers(table, name)
+    values = read_categories(table, name)
+    flags = {text: {"true": True, "false": False}.get(str(text).lower()) for text in values.dropna().unique()}
+    return (
+        values if None in flags.values() else values.map(flags).astype("boolean" if values.hasnans else bool)
     )
 
 
-def _whole_as_integers(numbers: pd.Series) -> pd.Series:
-    values = numbers.to_numpy()
-    is_whole = (values == np.rint(values)) & (np.abs(values) <= 2**53)
-    return numbers.astype("int64") if is_whole.all() else numbers
+def _are_numbers(cells: Amounts) -> bool:
+    """A few words are slips in a column of numbers, unless it is one of categories such as 1, 2, 3+."""
+    is_figure = cells.is_known & ~cells.is_word
+    n_words, n_numbers = cells.counts[cells.is_word].sum(), cells.counts[is_figure].sum()
+    if n_numbers < max(n_words, 1):
+        return all(text.lower() in MISSING for text in cells.texts)
+    is_varied = is_figure.sum() > 10
+    are_few = cells.is_word.sum() <= 3 or n_words <= n_numbers / 9 if is_varied else n_words <= n_numbers / 49
+    if not (are_slips := n_words < n_numbers and (are_few or n_words == 1)):
+        warn(f"column {cells.name!r} mixes numbers with words, so it is text ({cells.first(cells.is_word)})")
+    return bool(are_slips)
 
 
-def _as_categories(cells: pd.Series) -> pd.Series:
-    """Among codes in capitals, such as DE or EMEA, NA is one more: Namibia or North America."""
-    text, is_na = _merge_spellings(as_text(cells)), cells == "NA"
-    others = pd.Series(text.dropna().unique(), dtype="str")
-    are_codes = others.str.fullmatch("[A-Z]{2,5}") & ~others.isin(["YES", "TRUE", "FALSE"])
-    if not (is_na.any() and len(others) and are_codes.all()):
-        return text
-    warn(f"in column {cells.name!r}, 'NA' is read as a code like {others[0]!r}; for a gap, empty the cell")
-    return text.mask(is_na, "NA")
+def sign_of_codes(cells: pd.Series) -> str:
+    """What a column of numbers has that would be lost in a quantity, such as 007, or 250.1 beside 250.10."""
+    texts = [text.strip() for text in map(str, cells.iloc[:1000].unique().tolist())]
+    if padded := [text for text in texts if text[:1] == "0" and text[1:2].isdigit()]:
+        return repr(padded[0])
+    known = set(texts) if len(texts) <= 100 else set()
+    twins = sorted(text for text in known if "." in text and text + "0" in known)
+    return f"both {twins[0]!r} and {twins[0] + '0'!r}" if twins else ""
 
 
-def _as_codes(text: pd.Series) -> pd.Series:
-    """Whole numbers become integers, as other programs will hand them to the model. 007 stays text."""
-    if text.dropna().str.fullmatch(r"-?(?:0|[1-9][0-9]{0,14})(?:\.0+)?").all():
-        return to_numbers(text, ".").astype("Int64")
-    return text
+def read_categories(table: Table, name: str, *, as_written: bool = False) -> pd.Series:
+    """The cells as text, or as integers if they are whole numbers, as other programs will hand them over."""
+    spellings = Spellings(table, name)
+    texts = spellings.texts
+    known = {text for text in texts if not is_missing(text)}
+    if known and all(map(is_number, known)) and NO_NUMBER.isdisjoint(texts):
+        whole = {text: int(text.partition(".")[0]) for text in known if WHOLE.fullmatch(text)}
+        if len(set(whole.values())) == len(known):
+            return spellings.column(list(map(whole.get, texts))).astype("Int64")
+        return spellings.column([text if text in known else np.nan for text in texts])
+    if as_written:
+        return spellings.column([np.nan if text in ("", "?") else text for text in texts])
+    # Among codes in capitals, such as DE or EMEA, NA is one more: Namibia or North America.
+    are_codes = known and all(re.fullmatch("(?!YES|TRUE|FALSE)[A-Z]{2,5}", text) for text in known)
+    words = MISSING_WORDS - {"NA"} if are_codes else MISSING_WORDS
+    if are_codes and "NA" in texts:
+        warn(f"in column {name!r}, 'NA' is read as a code like {min(known)!r}; a missing value is empty")
+    if known and (found := words.intersection(texts)):
+        warn(f"in column {name!r}, {' and '.join(map(repr, sorted(found)))} is read as missing; {UNDO}")
+    counts: Counter[str] = Counter()
+    for text, count in zip(texts, spellings.counts.tolist(), strict=True):
+        if text not in MISSING_TEXT and text not in words:
+            counts[text] += count
+    meanings = _merge_spellings(name, counts)
+    return spellings.column([meanings.get(text, np.nan) for text in texts])
 
 
-def _merge_spellings(text: pd.Series) -> pd.Series:
+def folded(text: str) -> str:
+    """What the spellings of one category have in common."""
+    return text.lower().removesuffix(".")
+
+
+def _merge_spellings(name: str, counts: Counter[str]) -> dict[str, str]:
     """Male and male take their commoner spelling, unless the case looks meant, as in AA, Aa and aa."""
-    counts = text.value_counts()
-    spellings = counts.index.to_series()
-    keys = folded(spellings)
-    commonest = spellings.groupby(keys).transform("first")
-    merged = commonest[commonest != spellings]
-    if merged.empty:
-        return text
-    is_frequent = 3 * counts[merged.index].sum() > counts.sum()
-    if keys.str.len().max() <= 2 and (keys.nunique() == 1 or (keys.nunique() > 2 and is_frequent)):
-        warn(
-            f"column {text.name!r} has both {merged.index[0]!r} and {merged.iloc[0]!r}, which are kept apart"
-        )
-        return text
-    warn(f"column {text.name!r} varies in spelling: {merged.index[0]!r} is read as {merged.iloc[0]!r}")
-    return text.map(merged).fillna(text)
+    commonest = {folded(text): text for text, _ in reversed(counts.most_common())}
+    merged = {text: commonest[folded(text)] for text in counts}
+    if rarer := [text for text in counts if merged[text] != text]:
+        is_frequent = len(commonest) == 1 or 4 * sum(counts[text] for text in rarer) > counts.total()
+        if is_frequent and max(map(len, commonest)) <= 2 and not commonest.keys() <= set("ynmft"):
+            warn(f"column {name!r} has both {rarer[0]!r} and {merged[rarer[0]]!r}, which are kept apart")
+            return {text: text for text in counts}
+        warn(f"column {name!r} varies in spelling: {rarer[0]!r} is read as {merged[rarer[0]]!r}; {UNDO}")
+    return merged

@@ -1,99 +1,50 @@
-"""Dates as people write them."""
-
-from __future__ import annotations
+"""Columns of dates, as people write them."""
 
 import re
-import warnings
-from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
-from gpdt.io.tables.numbers import NUMBER_GAPS
-from gpdt.io.tables.table import Table, warn
+from gpdt.io.tables.numbers import is_missing
+from gpdt.io.tables.table import Spellings, warn
 
-MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
-SHORT_MONTHS = "|".join(month[:3] for month in MONTHS.split("|"))
-MONTH = rf"(?:{SHORT_MONTHS})[a-z]*\.?"
-WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
-DAY = r"(?:0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?"
-MONTH_NUMBER = "(?:0?[1-9]|1[0-2])"
-YEAR = r"(?:\d\d){1,2}"
-FULL_YEAR = r"(?:19|20)\d\d"
-MARK = r"(?:[-/]|\. ?)"
-DAYS = [
-    rf"\d{{4}}(?:{MARK}|年)\d\d?(?:{MARK}|月)\d\d?[.日]?",
-    rf"{DAY}{MARK}{DAY}{MARK}{YEAR}\.?|\d\d-\d\d-\d\d",
-    rf"{DAY}[-./ ]*(?:of )?{MONTH}[-,/ ]*{YEAR}",
-    rf"{MONTH}[- ]{DAY}[-, ]+{YEAR}",
-    rf"\d{{4}}[-/ ]{MONTH}[-/ ]\d\d?",
-    rf"(?:{MONTHS}|{SHORT_MONTHS})[- ]{YEAR}|{FULL_YEAR}[-/](?:0[1-9]|1[0-2])|{MONTH_NUMBER}[-/]{FULL_YEAR}",
-    rf"{FULL_YEAR}(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])",
+MONTH = r"(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|(?:tem|o|em)ber)?\.?"
+DAY, YEAR, NUMBER = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:19|20)\d\d", "(?:0[1-9]|1[0-2])"
+SHAPES = [
+    rf"\d{{4}}[-/.](?:\d\d?|{MONTH})[-/.]\d\d?|{DAY}([-/.]){DAY}\1(?:\d\d){{1,2}}|{YEAR}{NUMBER}[0-3]\d",
+    rf"(?:{DAY}[a-z]{{0,2}}[-./ ]*{MONTH}|{MONTH}[- ]{DAY}[a-z]{{0,2}}\b)[-,/ ]*(?:\d\d){{1,2}}",
+    rf"{MONTH}[- ]{YEAR}|{YEAR}-{NUMBER}|{NUMBER}[-/]{YEAR}",
 ]
-DATE = re.compile(rf"(?:{WEEKDAY})?(?:{'|'.join(DAYS)})(?:,?[ t]\d\d?:?\d\d.*)?", re.IGNORECASE)
-# All that stands before a year of two digits, and what follows one.
-DAY_AND_MONTH = (
-    rf"(?i)^((?:{WEEKDAY})?(?:\d\d?[-/.]\d\d?[-/.]|{DAY}[-./ ]*{MONTH}[-,/ ]*|{MONTH}[- ]{DAY}[-, ]+))"
-)
-END_OF_YEAR = r"($|,? )"
+DATE = re.compile(rf"(?i)(?:[mtwfs][a-z]{{2,8}},? )?(?:{'|'.join(SHAPES)})(?:,?[ t]\d\d?:?\d\d.{{0,30}})?")
 
 
-def holds_dates(column: pd.Series) -> bool:
-    if column.dtype != "str":
-        return column.dtype.kind in "Mm"
-    cells = (cell.strip().lower() for cell in column.iloc[:2000].dropna().tolist())
-    sample = list(islice((cell for cell in cells if cell not in NUMBER_GAPS), 100))
-    n_others = sum(not DATE.fullmatch(cell) for cell in sample)
-    return 2 * n_others < len(sample) and n_others <= max(1, len(sample) / 5)
+def _as_date(text: str) -> str:
+    """A date in a spelling that pandas knows, and '' for anything else."""
+    text = re.sub(r"(?<![:\d])(\d{1,4})(?:\. ?|[年月])(?=\d)", r"\1/", text.strip().rstrip(".日"))
+    return text if DATE.fullmatch(text) else ""
 
 
-def read_dates(table: Table, text: pd.Series) -> pd.Series:
+def holds_dates(cells: pd.Series) -> bool:
+    if cells.dtype.kind not in "OU":
+        return cells.dtype.kind in "Mm"
+    texts = (text for text in map(str, cells.array[:2000].to_numpy()) if not is_missing(text))
+    are_dates = [bool(_as_date(text)) for text in islice(texts, 50)]
+    return sum(are_dates) > are_dates.count(False) <= max(1, len(are_dates) / 5)
+
+
+def read_dates(cells: Spellings) -> pd.Series:
     """The dates, or with a warning the text, unless every cell has one reading."""
-    readings = list(_readings(text))
-    if whole := [dates for dates in readings if dates.count() == text.count()]:
-        if all(dates.equals(whole[0]) for dates in whole):
-            return whole[0]
-    elif readings:
-        odd = text[max(readings, key=pd.Series.count).isna()].dropna()
-        warn(f"{table.place(odd)}: {odd.iloc[0][:60]!r} is no date like the others, so they all stay text")
-        return text
-    warn(
-        f"the dates in column {text.name!r} stay text, since they have no one reading as day, month and year"
-    )
-    return text
-
-
-def _readings(text: pd.Series) -> Iterator[pd.Series]:
-    """The column in each order of day, month and year that its first date allows."""
-    tidy = _tidy(text)
-    row = next(row for row, cell in text.dropna().items() if DATE.fullmatch(cell))
-    first = tidy[row]
-    with warnings.catch_warnings(action="ignore"):  # pandas warns when it overrules dayfirst
-        if re.search("[a-z]{3}", first, re.IGNORECASE) and re.search(r"\d{4}", first):
-            layouts = ["mixed"]  # a named month and a full year leave no doubt
-        elif re.fullmatch(r"\d\d?[-/]\d{4}", first):
-            layouts = [f"%m{first[-5]}%Y"]
-        elif first[:4].isdigit():
-            layouts = ["ISO8601"]
-        else:
-            morning = re.sub(r"(?i)\d+(:[\d:]+ ?)[ap]m", r"10\1AM", first)  # the guess fails at 3 PM
-            layouts = [guess_datetime_format(morning, dayfirst=dayfirst) for dayfirst in (True, False)]
-    ways = [(tidy, layout) for layout in layouts if layout]
-    if re.match(r"\d\d-\d\d-\d\d\b", text[row]):  # with dashes, a short year may as well come first
-        ways.append((_with_century(text, "^()", "(-)"), "ISO8601"))
-    for cells, layout in ways:
-        yield pd.to_datetime(cells, format=layout, errors="coerce", utc=True).dt.tz_localize(None)
-
-
-def _tidy(text: pd.Series) -> pd.Series:
-    """The spellings that pandas knows: one mark between the numbers, and a full year."""
-    text = text.str.replace(r"^(\d+)(?:\. ?|年)(\d+)(?:\. ?|月)(\d+)[.日]?", r"\1.\2.\3", regex=True)
-    return _with_century(text, DAY_AND_MONTH, END_OF_YEAR)
-
-
-def _with_century(text: pd.Series, before: str, after: str) -> pd.Series:
-    """Years of two digits lie between 1969 and 2068, as in POSIX."""
-    for century, years in (("19", r"69|[7-9]\d"), ("20", r"\d\d")):
-        text = text.str.replace(f"{before}({years}){after}", rf"\g<1>{century}\2\3", regex=True)
-    return text
+    texts = list(map(_as_date, cells.texts))
+    pairs = [re.match(r"(\d\d?)[-/](\d\d?)[-/]", text) for text in texts]
+    # pandas swaps a day and a month wherever it must, so the order is settled for all rows first.
+    orders = [day == 1 for day in (1, 2) if all(int(pair[3 - day]) <= 12 for pair in pairs if pair)]
+    orders *= not any(re.match(r"\d\d-\d\d-\d\d\b", text) for text in texts)  # the year may come first
+    dates = pd.to_datetime(texts, format="mixed", dayfirst=orders == [True], errors="coerce", utc=True)
+    if (is_odd := dates.isna() & cells.is_known).any():
+        warn(f"{cells.first(is_odd)} is no date like the others, so they all stay text")
+    elif len(orders) != 1 and any(pair[1] != pair[2] for pair in pairs if pair):
+        warn(f"the dates in column {cells.name!r} stay text, since they have no one order of day and month")
+    else:
+        return cells.column(dates.tz_localize(None), None)
+    return cells.column(np.where(cells.is_known, np.array(cells.texts, object), np.nan))

@@ -1,124 +1,84 @@
 """CSV, TSV and their relatives."""
 
-from __future__ import annotations
-
 import csv
-import io
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-import pandas as pd
-from clevercsv import Detector
+from gpdt.io.tables.layout import MAX_TITLE_ROWS, Row, find_table
+from gpdt.io.tables.numbers import is_number
+from gpdt.io.tables.table import MAX_CELL, Hints, Table, squeezed
 
-from gpdt.io.tables.cells import SAMPLE_ROWS
-from gpdt.io.tables.layout import find_table, ragged_row
-from gpdt.io.tables.numbers import decimal_mark, to_numbers
-from gpdt.io.tables.table import Hints, Table, check_width, squeezed
-
-SEPARATORS = [",", ";", "\t", "|", " "]
-CHUNK_CELLS = 500_000  # as Python strings, cells take several times the memory that they take in a DataFrame
-MAX_SLIPS = 30  # lines with broken quotes, or extra cells in a line, that titles and remarks can account for
-END = 100_000  # characters at each end of a file, where titles and remarks are
+SEPARATORS = "\t;|, "  # the later, the likelier to stand inside a cell
+PROOF = r"(?<![\w.,])(?:0|[1-9]\d*+(?:[.,]\d{3})?)[%s](?:\d\d?|\d{5,}+)(?![\w.,])"  # of a decimal mark
 
 
 def read_delimited(text: str, hints: Hints) -> Table:
-    sample = list(islice(filter(str.strip, io.StringIO(text[:END])), 100))
-    separator, quote = _dialect(sample, hints.names)
-    quote = '"' if '"' in text else quote
-    broken: dict[int, ValueError] = {}
-    grid = _grid(_rows(text, separator, quote, broken))
-    table = find_table(grid, hints, unit="line", prose={*broken, *_prose_lines(text, separator)})
-    is_in_header = any(name.startswith(quote) for name in table.cells)
-    if faults := [line for line in broken if is_in_header or line in table.cells.index]:
-        raise broken[faults[0]]
-    # Semicolons come from the countries that write a decimal comma, so they leave 1.234 in doubt.
-    in_doubt = separator == ";" or (separator != "," and re.search(r"\d,\d", "".join(sample)))
-    table.decimal = decimal_mark(table.cells) or (None if in_doubt else ".")
+    hint = re.match(r"sep=(.)\n", text)  # Excel's
+    lines = text[5 if hint else 0 :].split("\n")
+    filled = (line for line in lines[hints.skip :] if line.strip() and not line.startswith("# "))
+    sample = [line[:MAX_CELL] for line in islice(filled, 100)]
+    is_weka = '"' not in text and re.search(r"(?m)(?:^|[,;\t])'[^'\n]*+'(?:$|[,;\t])", "\n".join(sample))
+    quote = "'" if is_weka else '"'
+    separator = hints.separator or (hint[1] if hint else _separator(sample, quote, hints.names))
+    separator = separator.replace(r"\t", "\t")
+    if len(separator) != 1 or separator in "\"'\r\n":
+        raise ValueError(f"the separator option must be one character, such as ';', not {separator!r}")
+    prose = {line for line in sample if separator + " " in line and quote not in line}
+    prose = prose if 2 * len(prose) < len(set(sample)) else set()
+    table, _ = find_table(_rows(lines, separator, quote, hints.skip or 0, prose), hints, "line")
+    texts = [" ".join(cells.array[:100].to_numpy()) for _, cells in table.cells.items()]
+    n_points, n_commas = (sum(bool(re.search(PROOF % mark, text)) for text in texts) for mark in ".,")
+    # Versions, times and codes have points too, so one column with points proves nothing of another.
+    table.mark = None if n_points and n_commas else "," if n_commas else "." if n_points > 1 else None
+    table.separator = separator
     return table
 
 
-def _dialect(lines: list[str], names: Collection[str]) -> tuple[str, str]:
-    """The separator and the quote."""
-    lines = [line for line in lines if not line.startswith("# ")] or lines
-    dialect = Detector().detect("".join(lines), delimiters=SEPARATORS) if lines else None
-    separator = (dialect and dialect.delimiter) or ","
-    if separator in ", " and _is_one_column([line.strip() for line in lines], separator, names):
-        separator = "\t"
-    return separator, "'" if dialect and dialect.quotechar == "'" else '"'  # as Weka writes
+def _separator(lines: list[str], quote: str, names: Collection[str]) -> str:
+    """The one that splits the most lines into equally many cells."""
+    bare = [re.sub(f"{quote}[^{quote}]*{quote}", "0", line) for line in lines]
+
+    def score(separator: str) -> float:
+        widths = Counter(len(line.split(separator.strip(" ") or None)) for line in bare)
+        count = max((count for width, count in widths.items() if width > 1), default=0)
+        return count if separator != " " else 0.6 * count * (2 * count > len(lines))
+
+    separator = max(SEPARATORS, key=score)
+    return "\t" if separator in ", " and _is_one_column(lines, separator, names) else separator
 
 
 def _is_one_column(lines: list[str], separator: str, names: Collection[str]) -> bool:
     """A lone column needs no separator, so nothing quotes the comma of 30,5 or the space of New York."""
-    if len(lines) < 2:
-        return False
     wanted = set(map(squeezed, names))
-    if squeezed(lines[0]) in wanted and wanted.isdisjoint(map(squeezed, lines[1].split(separator))):
-        return True
-    cells = pd.Series(lines, dtype="str")
-    is_number = to_numbers(cells, ",").notna() | to_numbers(cells, ".").notna()
-    start = int(is_number.argmax())
-    return bool(start and separator not in lines[start - 1] and is_number[start:].mean() >= 0.5)
+    if lines[1:] and squeezed(lines[0]) in wanted:
+        return wanted.isdisjoint(map(squeezed, lines[1].split(separator)))
+    numbers = list(map(is_number, lines))
+    start = numbers.index(True) if any(numbers) else 0
+    return start > 0 and separator not in lines[start - 1] and 2 * sum(numbers) >= len(lines) - start
 
 
-def _prose_lines(text: str, separator: str) -> set[int]:
-    """The few lines that put a space after each separator, where the table's lines do not."""
-    last = text[-END:].split("\n")
-    lines = dict(enumerate(last, text.count("\n") + 2 - len(last)))
-    lines |= dict(enumerate(text[:END].split("\n"), 1))
-    spaced, tight = set(), 0
-    for number, line in lines.items():
-        if cells := re.sub('"[^"]*"', '""', line).split(separator)[1:]:
-            if all(cell.startswith(" ") for cell in cells):
-                spaced.add(number)
-            else:
-                tight += 1
-    return spaced if tight >= len(spaced) else set()
-
-
-def _grid(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
-    chunk, chunks = dict(islice(rows, SAMPLE_ROWS)), []
-    width = max(map(len, chunk.values()), default=0)
-    check_width(width)
-    while chunk:
-        spills = {line: len(row) for line, row in chunk.items() if any(row[width:])}
-        if (room := max(spills.values(), default=width)) > width + MAX_SLIPS:
-            raise ragged_row(f"line {max(spills, key=spills.__getitem__)}", room, width)
-        padded = [row if len(row) == room else [*row, *[None] * room][:room] for row in chunk.values()]
-        chunks.append(pd.DataFrame(padded, index=list(chunk), dtype="str"))
-        chunk = dict(islice(rows, CHUNK_CELLS // width))
-    return pd.concat(chunks) if chunks else pd.DataFrame()
-
-
-def _rows(
-    text: str, separator: str, quote: str, broken: dict[int, ValueError]
-) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold anything, each with the number of its first line.
-
-    A title may have quotes of any kind, so a line with broken ones is split regardless and noted in `broken`.
-    """
-    text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint
-    if separator == " ":
-        text = re.sub(r"[ \t]+$", "", text, flags=re.MULTILINE)
-    else:
-        # Strict reading refuses spaces after a closing quote.
-        text = re.sub(f'(?<![" {separator}\n])" +(?={re.escape(separator)}|\n)', '"', text)
-    line = 1
-    while len(broken) <= MAX_SLIPS:
-        start, lines = line, _lines(text, line)
-        reader = csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
+def _rows(lines: list[str], separator: str, quote: str, line: int, prose: set[str]) -> Iterator[Row]:
+    """The rows after a line. A title may have quotes of any kind, so a fault counts only in the table."""
+    # Strict reading refuses spaces after a closing quote.
+    padding = re.compile(f'"(?<![" {re.escape(separator)}]") ++(?={re.escape(separator)}|$)')
+    for _ in range(MAX_TITLE_ROWS + 1):
+        start = line
+        rest = (each.strip() if separator == " " else padding.sub('"', each) for each in lines[start:])
+        ended = (each + "\n" for each in rest)
+        reader = csv.reader(ended, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
         try:
-            for row in reader:
-                if any(map(str.strip, row)):
-                    yield line, row
+            for cells in reader:
+                if len(cells) > 1 or lines[line].strip():
+                    yield Row(line + 1, cells, lines[line] in prose or lines[line].startswith("# "))
                 line = start + reader.line_num
             return
         except csv.Error as error:
-            broken[line] = ValueError(f"line {line} cannot be split into cells ({error}); check its quotes")
-            yield line, next(_lines(text, line)).rstrip("\n").split(separator)
+            fault = f"line {line + 1} cannot be split into cells ({error}); check its quotes"
+            if "limit" in str(error):
+                fault = f"line {line + 1} has a cell over the limit of {MAX_CELL:,} characters"
+                fault += "" if len(lines[line]) > MAX_CELL else ", or quotes that are never closed"
+            yield Row(line + 1, [lines[line]], fault=fault)
             line += 1
-    raise broken[min(broken)]
-
-
-def _lines(text: str, start: int) -> Iterator[str]:
-    return (match.group() for match in islice(re.finditer(".*\n?", text), start - 1, None))
+    raise ValueError(fault)

@@ -1,155 +1,177 @@
-"""Find the table in a grid of text cells: drop titles and footers, and tell a header from data."""
+"""Find the table among rows of text: its header, and the few rows that are plainly no data."""
 
-from __future__ import annotations
-
-from collections.abc import Collection
+import re
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import islice, takewhile, tee
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gpdt.io.tables.cells import SAMPLE_ROWS, Cells
-from gpdt.io.tables.footers import count_footers
-from gpdt.io.tables.table import Hints, Table, check_width, distinct_names, squeezed, warn
-from gpdt.io.tables.units import is_unit
+from gpdt.io.tables.numbers import UNIT, is_number, is_word, parse
+from gpdt.io.tables.table import Hints, Table, check_width, distinct_names, squeezed, text_frame, warn
 
 MAX_TITLE_ROWS = 30
+UNITS = re.compile(rf"(?:{UNIT})(?:/.+)?|\(.+\)|\[.+\]|:?---+:?")
+REMARK = re.compile(r"(?i)(?:(?:data )?sources?|notes?|quelle|stand|fuente|fonte) ?:|©|\*+ |#+ |```")
+TOTAL = re.compile(r"(?i)(?:(?:grand )?tota(?:ls?|le|al)|(?:gesamt)?summe|gesamt|sum)\b")
 
 
-def find_table(grid: pd.DataFrame, hints: Hints, *, unit: str, prose: Collection[int] = ()) -> Table:
-    """`grid` has '' for an empty cell, NaN past the end of a short row, and no empty rows."""
-    if grid.empty:
+class Row(NamedTuple):
+    place: int
+    cells: list[str]
+    is_prose: bool = False  # it has spaces after its separators, unlike the others
+    fault: str = ""  # why it could not be split
+
+
+def find_table(rows: Iterator[Row], hints: Hints, unit: str) -> tuple[Table, list[int]]:
+    """The table in these rows, and the places of its columns. `unit` is what the file calls a row."""
+    rows, ahead = tee(rows)
+    if not (top := list(islice((row for row in ahead if "".join(row.cells).strip()), 100))):
         raise ValueError("it is empty")
-    check_width(grid.shape[1])
-    top, notes, are_new = Cells(grid.head(SAMPLE_ROWS), prose), [], bool(hints.names)
-    named = _row_of_names(top, hints.names)
-    start, header = (_first_row(top), hints.header) if named is None else (named, True)
-    if start:
-        notes.append(f"skipped the title above {unit} {grid.index[start]}")
-    names = None
-    if _is_header(top, start) if header is None else header:
-        names = grid.iloc[start]
-        start += 1
-        while start < len(top.text) - 1 and _is_second_header(top, start, are_new):
-            warn(f"{unit} {grid.index[start]} is skipped, as a row of units or a second header")
-            start += 1
-    elif header is None:
-        notes.append("found no header, so the columns are named column1, column2 and so on")
-    body = _without_comments(grid.iloc[start:], top.width, unit)
-    if body.empty:
-        raise ValueError("it has a header but no rows")
-    end = len(body) - count_footers(body, prose, are_new=are_new)
-    _tell_skipped(body.iloc[end:], unit, "a footer")
-    return Table(_name_columns(body.iloc[:end], names, unit, keeps_width=are_new), unit, notes=notes)
+    del ahead  # or it would keep every row in memory
+    # Titles and remarks, which are mostly prose or lone cells, must not outvote a short table.
+    widths = Counter(len(row.cells) for row in top if not row.is_prose)
+    check_width(width := max(widths, key=lambda n: (widths[n] * min(n, 2), n), default=len(top[0].cells)))
+    regular = [row.cells for row in top if len(row.cells) == width]
+    columns = list(zip(*regular[len(regular) // 2 :], strict=True))
+    judged = {*range(width)[:100], *range(width)[-100:]}
+    counts = {place: [sum(map(test, columns[place])) for test in (is_number, is_word)] for place in judged}
+    numeric = sorted(place for place, (n_numbers, n_words) in counts.items() if n_numbers >= max(1, n_words))
+    first, has_header = _first_row(top, columns, numeric, hints)
+    if faults := [row.fault for row in top if row.fault and (row is first or not has_header)]:
+        raise ValueError(faults[0])
+    if first is not top[0]:
+        warn(f"the title above {unit} {first.place} is skipped; the skip option says where a table starts")
+    names = first.cells if has_header else [""] * width
+    keys = [cells[0] for cells in regular if cells[-1].strip()]
+    if len(names) == width - 1 and len(set(keys)) == len(regular):
+        names = ["", *names]  # R leaves its row names without a heading
+    check_width(len(names))
+    body = (row for row in rows if row.place >= first.place + has_header)
+    cells = _read_body(body, names, [place for place in numeric if place < len(names)], hints, unit)
+    used = [place for place, name in enumerate(names) if name.strip() or "".join(cells[place]).strip()]
+    if not has_header:  # places are all that these columns have, so an empty one keeps its own
+        used = list(range(width if hints.names else max(used, default=0) + 1))
+    table = Table(cells[used].set_axis(distinct_names(names[place] for place in used), axis=1), unit)
+    if not has_header and hints.header is None:
+        table.notes.append("found no header, so columns are column1, column2, ...; --header overrules that")
+    return table, used
 
 
-def _row_of_names(top: Cells, names: Collection[str]) -> int | None:
-    """The row that holds most of a model's names. Numbers could be data, so they count only all together."""
-    wanted = set(map(squeezed, names))
-    found = [wanted.intersection(map(squeezed, row)) for row in top.text[: MAX_TITLE_ROWS + 1]]
-    rows = [row for row, held in enumerate(found) if held and (held == wanted or not "".join(held).isdigit())]
-    return max(rows, key=lambda row: (len(found[row]), not _is_aside(top, row)), default=None)
+def _first_row(top: list[Row], columns: list[Any], numeric: list[int], hints: Hints) -> tuple[Row, bool]:
+    """The row that starts the table, and whether it is a header."""
+    rows, wanted = top[: MAX_TITLE_ROWS + 1 if hints.skip is None else 1], set(map(squeezed, hints.names))
+    used = [place for place, cells in enumerate(columns) if "".join(cells).strip()]
+    places = {row.place for row in top}
+
+    def fits(row: Row) -> bool:
+        return len(row.cells) > used[-1] and not "".join(row.cells[len(columns) :]).strip()
+
+    def rank(row: Row) -> tuple[int, ...]:
+        """A header has the model's names, or else the most names, and no empty line under it."""
+        names = set(map(str.strip, row.cells)) - {""}
+        held = wanted.intersection(map(squeezed, names))
+        n_held = len(held) * (held == wanted or not "".join(held).isdigit())  # numbers could be data
+        return n_held, min(len(names), len(used)), fits(row), not row.is_prose, row.place + 1 in places
+
+    def is_data(row: Row) -> bool:
+        others = [other.cells for other in top if other.cells != row.cells and len(other.cells) > used[-1]]
+        return fits(row) and not row.is_prose and _is_data(row.cells, others, used, numeric)
+
+    if wanted and rank(named := max(rows, key=rank))[0]:
+        return named, True
+    above = takewhile(lambda row: not (is_data(row) and all(row.cells[place] for place in used)), rows)
+    best = max((row for row in above if not is_data(row)), key=rank, default=Row(0, []))
+    is_full = 2 * sum(map(bool, best.cells)) >= len(used) and (fits(best) or not best.is_prose)
+    if is_full and hints.header is not False:
+        return best, True
+    rows = [row for row in rows if is_data(row) or (fits(row) and any(row.cells[used[0] + 1 :]))]
+    return (rows or top)[0], bool(hints.header)
 
 
-def _first_row(top: Cells) -> int:
-    """The header, under whatever has fewer names than it or stands apart from the table."""
-    rows = range(min(MAX_TITLE_ROWS, len(top.text) - 1))
-    titles = (row for row in rows if top.is_sparse(row) and not top.has_data(row))
-    remarks = (row for row in rows if top.is_ragged[row] and top.is_sentence(row))
-    start = min(set(rows).difference(titles, remarks), default=0)
-    for row in rows[start + 1 :]:
-        if top.has_data(row) or not _is_header(top, row):
-            continue
-        # In a table of text that never repeats, any row passes for a header.
-        is_telling = top.numeric_columns.any() or top.repeating_columns(row + 1).any()
-        is_whole = top.n_names(row) >= top.width - 1 and is_telling and not _holds_units(top, row)
-        if not top.is_long[row] and all(
-            top.n_names(row) > top.n_names(above) or (is_whole and _is_aside(top, above))
-            for above in range(row)
-        ):
-            start = row
-    return start
-
-
-def _is_aside(top: Cells, row: int) -> bool:
-    """Whether a row is written as a title or a comment is, however many cells it splits into."""
-    is_set_apart = top.follows_empty_row[row + 1 : row + 2].any()
-    return bool(top.is_ragged[row] or top.is_sentence(row) or is_set_apart)
-
-
-def _is_header(top: Cells, row: int) -> bool:
-    if not top.numeric_columns.any():
-        return 2 * top.recurring(row) < top.width
-    words, numbers = top.word[row, top.numeric_columns], top.number[row, top.numeric_columns]
-    if words.any() and words.sum() >= numbers.sum():
-        return bool(words.sum() > numbers.sum() or not top.recurring(row))
+def _is_data(row: list[str], others: list[list[str]], used: list[int], numeric: list[int]) -> bool:
+    """Data has numbers where the other rows have, and categories that stand in them again."""
+    words = {place for place in {*used[:100], *used[-100:]} if is_word(row[place])}
+    n_again = sum(any(other[place] == row[place] for other in others) for place in words)
+    if not numeric or not others:
+        return 2 * n_again >= len(used) or (len(numeric) > len(words))
+    # Among bare numbers, "30 days" is a name.
+    words |= {place for place in numeric if parse(row[place])[2].isalpha() > others[-1][place][-1:].isalpha()}
+    numbers = [np.fmax(*parse(row[place])[:2]) for place in numeric if place not in words]
+    steps = np.diff(numbers := [number for number in numbers if np.isfinite(number)])
+    if n_again or not numbers or not ((steps > 0).all() or (steps < 0).all()):
+        n_numbers = sum(any(map(str.isdigit, row[place])) for place in set(numeric) - words)
+        return n_numbers + (n_again > 0 or not words) > len(words.intersection(numeric))
     # Names can be numbers too: positions, years, wavelengths.
-    names = pd.to_numeric(top.text[row, top.numeric_columns & top.number[row]], errors="coerce")
-    steps = np.diff(names)
-    if len(steps) > 2 and names[0] == 0 and (steps == 1).all():
-        return not top.recurring(row)
-    is_series = len(set(steps)) == 1 or (len(steps) > 6 and len(set(np.sign(steps))) == 1)
-    names_a_category = (top.word[row] & top.repeating_columns(row + 1)).any()
-    return bool(is_series and steps.all() and names_a_category and not top.recurring(row))
+    is_even = len(set(steps)) == 1 and (len(steps) > 1 or not 0 < numbers[0] < 1900)
+    is_series = len(steps) > 6 or (is_even and bool(words)) or numbers[:4] == [0, 1, 2, 3]
+    return not is_series and len(numbers) > len(words.intersection(numeric))
 
 
-def _is_second_header(top: Cells, row: int, are_new: bool) -> bool:
-    """New rows may lack any cell and each is owed an answer, so among them only plain cases count."""
-    if not (text := "".join(top.text[row])).strip("-–—=: "):  # a rule, or dashes for "no unit"
-        return not are_new or len(text) >= 3 * top.filled[row].sum()
-    if top.has_data(row):
+def _read_body(rows: Iterator[Row], names: list[str], numeric: list[int], hints: Hints, unit: str) -> Any:
+    """The cells, indexed by their places. New rows are each owed an answer, so an empty one stays."""
+    width, needed = (
+        len(names),
+        max((n for n, name in enumerate(names, 1) if name.strip()), default=len(names)),
+    )
+    places, skipped = array("q"), defaultdict(list)
+
+    def data() -> Iterator[list[str]]:
+        for place, cells, _, fault in rows:
+            fits = len(cells) >= needed and not "".join(cells[width:]).strip()
+            if not any(map(str.strip, cells)) and not (fits and (hints.names or hints.all_rows)):
+                continue
+            if not (fault or hints.all_rows) and (why := _why_skip(cells, names, numeric, fits, not places)):
+                skipped[why].append(place)
+            elif fault or not fits:
+                advice = "complete the row" if len(cells) < needed else "quote text that holds the separator"
+                shape = f"{unit} {place} has {len(cells)} cells where the table has {needed}; {advice}"
+                raise ValueError(fault or shape)
+            else:
+                places.append(place)
+                yield cells if len(cells) == width else [*cells, *[""] * width][:width]
+
+    cells = text_frame(data(), width).set_axis(np.array(places), axis=0)
+    if not hints.all_rows:
+        end = max(cells[place].ne("").to_numpy(bool).nonzero()[0].max(initial=0) for place in cells) + 1
+        end -= _ends_in_total(cells.iloc[:end], numeric, bool(hints.names), unit)
+        skipped["a total or an empty row at the end"], cells = list(places[end:]), cells.iloc[:end]
+    for why, (first, *others) in filter(lambda entry: entry[1], skipped.items()):
+        more = f" (and {len(others):,} more)" if others else ""
+        warn(f"{unit} {first}{more} is skipped, as {why}; the all_rows option reads it as data")
+    return cells
+
+
+def _why_skip(cells: list[str], names: list[str], numeric: list[int], fits: bool, is_first: bool) -> str:
+    if cells == names and any(map(is_word, names)):  # files joined end to end
+        return "a repeat of the header"
+    if REMARK.match(cells[0]) and (not fits or 0 in numeric or (len(cells) > 1 and not any(cells[1:]))):
+        return "a remark"
+    if not fits or (0 in numeric and not any(cells[1:]) and len(cells[0].split()) > 2):
+        return "a remark" if len(cells[0].split()) > 2 and not any(map(is_number, cells)) else ""
+    words = [cells[n].strip() for n in numeric if n < len(cells) and is_word(cells[n])] if is_first else []
+    n_units = sum(bool(UNITS.fullmatch(word[:50])) for word in words)
+    return "a row of units" if 0 < len(words) <= 2 * n_units and not any(map(is_number, cells)) else ""
+
+
+def _ends_in_total(cells: pd.DataFrame, numeric: list[int], are_new: bool, unit: str) -> bool:
+    """Whether the last row is called a total and adds up. If only one of the two holds, it warns."""
+    last = cells.iloc[-1].tolist()
+    label = next((place for place, cell in enumerate(last) if TOTAL.match(cell)), None)
+    if len(cells) < 3 or (label is None and "" not in last):
         return False
-    words = top.word[row, top.numeric_columns].sum()
-    lacks_text = not top.filled[row, : top.width][~top.numeric_columns[: top.width]].all()
-    return _holds_units(top, row) or (not are_new and bool(words > 1 or (words and lacks_text)))
-
-
-def _holds_units(top: Cells, row: int) -> bool:
-    words = top.text[row, top.word[row] & top.numeric_columns]
-    return 0 < len(words) <= 2 * sum(map(is_unit, words))
-
-
-def _without_comments(body: pd.DataFrame, width: int, unit: str) -> pd.DataFrame:
-    """Data can start with # too, as #12 and #N/A do, but it fills its row and has no space after the sign."""
-    marked = body[body.iloc[:, 0].str.startswith("#")]
-    spills = marked.iloc[:, width:].fillna("").ne("").any(axis=1)
-    is_ragged = spills | (marked.count(axis=1) < width)
-    is_spaced = marked.iloc[:, 0].str.match("#+ ") & (2 * len(marked) < len(body))
-    _tell_skipped(comments := marked[is_ragged | is_spaced], unit, "a comment")
-    return body.drop(comments.index) if len(comments) else body
-
-
-def _tell_skipped(rows: pd.DataFrame, unit: str, reason: str) -> None:
-    for place, row in rows.iterrows():
-        first = next(cell.strip() for cell in row.dropna() if cell.strip())
-        warn(f"{unit} {place} ({first[:40]!r}) is skipped, as {reason}")
-
-
-def _name_columns(body: pd.DataFrame, header: pd.Series | None, unit: str, keeps_width: bool) -> pd.DataFrame:
-    lengths = body.notna().sum(axis=1)
-    used = np.array([any(isinstance(cell, str) and cell.strip() for cell in body[key].array) for key in body])
-    if header is None:
-        # Places are all that these columns have, so an empty one keeps its own. Only trailing ones may go.
-        width = int(lengths.mode().iloc[0])
-        end = width if keeps_width else np.flatnonzero(used[:width]).max(initial=0) + 1
-        names = [f"column{place + 1}" if place < end else "" for place in range(width)]
-    else:
-        names = [name.strip() for name in header.dropna()]
-        if (lengths == len(names) + 1).all() and (body.iloc[:, len(names)].str.strip() != "").all():
-            if body.iloc[:, 0].is_unique:
-                names.insert(0, "")  # R leaves its row names without a heading
-        else:
-            repeats = body[body.iloc[:, 0] == header.iloc[0]]  # files joined end to end
-            body = body.drop(repeats.index[(repeats.fillna("") == header.fillna("")).all(axis=1)])
-            lengths = lengths[body.index]
-        width = len(names)
-    kept = [column for column in range(width) if names[column] or used[column]]
-    spills = body.iloc[:, width:].fillna("").ne("").any(axis=1)
-    ragged = lengths[spills | (lengths <= max(kept, default=0))]
-    if len(ragged):
-        raise ragged_row(f"{unit} {ragged.index[0]}", ragged.iloc[0], len(kept))
-    return body.iloc[:, kept].set_axis(distinct_names([names[column] for column in kept]), axis=1)
-
-
-def ragged_row(place: str, length: int, width: int) -> ValueError:
-    advice = "complete the row" if length < width else "put quotes around text that holds the separator"
-    return ValueError(f"{place} has {length} cells where the table has {width}; {advice}")
+    figures, n_sums = [place for place in numeric if is_number(last[place])][:3], 0
+    for place in figures:
+        codes, found = pd.factorize(cells[place])
+        numbers = np.array([parse(text)[:2] for text in found.tolist()])[codes]
+        n_sums += np.isclose(numbers[-1], np.nansum(numbers[:-1], axis=0), rtol=0.002).any()
+    adds_up = 2 * n_sums > len(figures)
+    if label is not None and (label in numeric or (adds_up and ("" in last or not are_new))):
+        return True
+    named = [place for place, first, *row in cells.tail(5).itertuples() if TOTAL.match(first) and "" in row]
+    if not are_new and (named or (adds_up and n_sums > 1)):
+        warn(f"{unit} {(named or cells.index[-1:])[0]} is read as data; if it holds totals, delete it")
+    return False

@@ -1,113 +1,141 @@
 """New rows for a fitted model: its columns found by name, and read as they were in training."""
 
-from __future__ import annotations
-
-import os
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from gpdt.io.tables.columns import as_text, folded, read_numbers, refuse_infinity
-from gpdt.io.tables.numbers import to_numbers
-from gpdt.io.tables.read import open_table
-from gpdt.io.tables.table import Hints, Table, warn
+from gpdt.io.tables.amounts import read_numbers, refuse_infinity
+from gpdt.io.tables.columns import MISSING_TEXT, MISSING_WORDS, folded
+from gpdt.io.tables.numbers import parse
+from gpdt.io.tables.read import naming, open_table
+from gpdt.io.tables.table import Hints, Spellings, Table, tidy, warn
+from gpdt.io.tables.targets import keep_labelled
 from gpdt.problem.features import Column
 
 FLAGS = {True: ["1", "yes", "y", "t"], False: ["0", "no", "n", "f"]}
+NO_CATEGORY = MISSING_TEXT | MISSING_WORDS
 
 
-def open_new_rows(
-    path: str | os.PathLike[str], hints: Hints, columns: Sequence[Column], target: str | None
-) -> Table:
+class Labelled(NamedTuple):
+    X: pd.DataFrame
+    y: pd.Series
+    weights: pd.Series | None
+    notes: list[str]
+
+
+def read_labelled(
+    path: Path, hints: Hints, model: Any, *, target: str | None = None, weight: str | None = None
+) -> Labelled:
+    """Later rows with their targets, as a fitted estimator knows them."""
+    with naming(path):
+        if not (target := target or model.target_name_):
+            raise ValueError("the model does not know its target's name; give it with --target")
+        name = (table := open_new_rows(path, hints, model)).find(target, _names(model))
+        if hasattr(model, "classes_"):
+            y, is_unseen = _match(Spellings(table, name), known := model.classes_.tolist())
+            if is_unseen.any():
+                found = f"{table.place(name, is_unseen)}: {y[is_unseen].iloc[0]!r}"
+                raise ValueError(f"{found} is none of the model's labels, such as {str(known[:10])[1:-1]}")
+        else:
+            reading = getattr(model, "target_reading_", None)
+            y = _read_numbers(table, name, Column(name, 0.0, reading=reading)).astype(float)
+        y, weights = keep_labelled(table, y, weight and table.find(weight))
+        return Labelled(read_as_in_training(table, model, is_labelled=True), y, weights, table.notes)
+
+
+def open_new_rows(path: Path, hints: Hints, model: Any) -> Table:
     """The table. Where training had no names, its columns are named by their places, as they were then."""
+    columns, target = model.encoder_.columns, model.target_name_
     names = [str(column.key) for column in columns]
     places = [re.fullmatch(r"column(\d+)", name) for name in [*names, target or ""]]
-    had_no_header = all(places)
-    header = False if hints.header is None and had_no_header else hints.header
+    header = False if hints.header is None and all(places) else hints.header
     table = open_table(path, replace(hints, header=header, names=names))
-    width = table.cells.shape[1]
-    if had_no_header and width == max(int(place[1]) for place in places if place) - 1:
+    width, are_unnamed = table.cells.shape[1], all(re.fullmatch(r"x\d+", column.name) for column in columns)
+    if all(places) and width == max(int(place[1]) for place in places if place) - 1:
         # One column short: the target's, as usual in new rows.
         numbered = [f"column{place}" for place in range(1, width + 2)]
         if list(table.cells) == numbered[:-1]:
             table.cells.columns = [name for name in numbered if name != target]
-    elif _are_unnamed(columns) and width == len(names) and not table.cells.columns.isin(names).any():
+    elif are_unnamed and width == len(names) and not table.cells.columns.isin(names).any():
         warn("the model was fitted without column names, so the columns are taken in their order")
         table.cells.columns = names
     return table
 
 
-def _are_unnamed(columns: Sequence[Column]) -> bool:
-    return all(re.fullmatch(r"x\d+", column.name) for column in columns)
+def read_as_in_training(table: Table, model: Any, *, is_labelled: bool = False) -> pd.DataFrame:
+    """The model's columns, whatever these rows alone suggest. Those that it never reads may be absent."""
+    encoder, names, found = model.encoder_, _names(model), {}
+    needed = {
+        place for each in model.tree_.used_features for place in encoder.sources(encoder.features[each])
+    }
+    for place, column in enumerate(encoder.columns):
+        if is_labelled or place in needed:
+            with suppress(*[ValueError] * (place not in needed)):
+                found[column.key] = _read(table, table.find(str(column.key), names), column, not is_labelled)
+    return pd.DataFrame(found, table.cells.index).reindex(columns=[column.key for column in encoder.columns])
 
 
-def read_as_in_training(table: Table, columns: Sequence[Column], needed: Collection[Column]) -> pd.DataFrame:
-    """The model's columns, whatever these rows alone would suggest. Those not needed may be absent."""
-    read = {column.key: _read_column(table, column) for column in columns if column in needed}
-    return pd.DataFrame(read, table.cells.index).reindex(columns=[column.key for column in columns])
-
-
-def _read_column(table: Table, column: Column) -> pd.Series:
-    name = table.find(str(column.key))
+def _read(table: Table, name: str, column: Column, warns: bool) -> pd.Series:
     if column.median is None:
-        values = _read_categories(table, name, column)
+        values, is_unseen = _match(Spellings(table, name), [*column.known, *column.rare])
+        if warns and is_unseen.any() and (column.rare or not column.has_rare):
+            example = f"such as {values[is_unseen].iloc[0]!r}, in {is_unseen.sum():,} of the rows"
+            warn(f"column {name!r} has a value unseen in training, {example}")
     else:
-        values = refuse_infinity(table, read_numbers(table, name))
-        _warn_of_another_scale(table, values, column)
-    if not column.has_missing and (n_gaps := values.isna().sum()):
-        warn(f"column {name!r} is empty in {n_gaps:,} of the rows, though in training it never was")
+        values = _read_numbers(table, name, column)
+    if warns and not column.has_missing and (count := values.isna().sum()):
+        warn(f"column {name!r} is empty in {count:,} of the rows, though in training it never was")
     return values
 
 
-def _warn_of_another_scale(table: Table, values: pd.Series, column: Column) -> None:
-    """12% is 0.12, so a % sign in only one of the two files puts them a hundredfold apart."""
-    sizes = values.abs().astype(float)
-    if 0 < column.magnitude <= 1 and sizes.median() > 5 * column.magnitude:
-        warn(
-            f"column {values.name!r} is far above the {column.magnitude:g} that it reached in training; "
-            "if it holds percentages, write them with the % sign"
-        )
-    cells = table.cells[values.name]
-    if cells.dtype == "str" and cells.str.contains("%").any() and abs(column.median or 0) > 5 * sizes.max():
-        warn(
-            f"column {values.name!r} is far below its median of {column.median:g} in training; "
-            "if it had no % signs then, remove them"
-        )
+def _names(model: Any) -> Collection[str]:
+    """Of the training file's columns, as far as the model knows them. None can stand in for another."""
+    columns = model.encoder_.columns
+    lookalikes = (name for column in columns for name in (column.reading or {}).get("alike", ()))
+    return {*(str(column.key) for column in columns), *lookalikes, model.target_name_ or ""}
 
 
-def _read_categories(table: Table, name: str, column: Column) -> pd.Series:
-    written = table.cells[name].astype("str")
-    spellings = pd.Series(written.dropna().unique(), dtype="str")
-    meanings = dict(zip(spellings, as_text(spellings), strict=True))
-    meanings |= (matches := _match(spellings, column.known))
-    values = pd.Series([meanings.get(cell) for cell in written], written.index, dtype=object)
-    unseen = values[values.notna() & ~written.isin(list(matches))]
-    if len(unseen) and not column.has_rare:
-        warn(
-            f"column {name!r} has a value unseen in training, such as {unseen.iloc[0]!r},"
-            f" in {len(unseen):,} of the rows"
-        )
+def _read_numbers(table: Table, name: str, column: Column) -> pd.Series:
+    reading = column.reading or {}
+    learnt = reading.get("decimal") or ("" if column.is_whole else None)
+    values = refuse_infinity(table, read_numbers(table, name, learnt=learnt, is_new=True))
+    sizes, new, old = values.abs().astype(float), table.readings[name]["unit"], reading.get("unit")
+    if (new or old) and new != old and sizes.any():
+        now, then = (repr(unit) if unit else "no known unit" for unit in (new, old))
+        change = f"column {name!r} is in {now}, but in training it was in {then}"
+        is_text = not pd.api.types.is_numeric_dtype(table.cells[name])  # a workbook stores 12% as 0.12
+        if (new and old) or (old == "%" and is_text) or (new == "%" and old == "" and column.magnitude > 5):
+            raise ValueError(f"{change}; write its cells as they were then")
+        warn(f"{change}; {'12% is taken for 0.12' if '%' in (new, old) else 'nothing is converted'}")
+    elif not new and 0 < column.magnitude <= 1 and (sizes > 5 * column.magnitude).mean() > 0.5:
+        warn(f"column {name!r} is far above its values in training; percentages need the % sign")
     return values
 
 
-def _match(spellings: pd.Series, known: Sequence[Any]) -> dict[str, Any]:
-    """The known category that each spelling stands for, if any."""
+def _match(cells: Spellings, known: Sequence[Any]) -> tuple[pd.Series, np.ndarray]:
+    """The category that each cell stands for, or else its text, and which cells are unseen."""
     aliases = [(word, value) for value in known if isinstance(value, bool) for word in FLAGS[value]]
     aliases += [(str(value), value) for value in reversed(known)]  # the commonest comes last, and so wins
-    names = pd.Series([name for name, _ in aliases], dtype="str")
-    matches: dict[str, Any] = {}
-    # From the loosest likeness to the closest: 3.0 for 3, Male for male, stray spaces, the very spelling.
-    for key in (
-        lambda cells: to_numbers(as_text(cells), ".").fillna(to_numbers(as_text(cells), ",")),
-        lambda cells: folded(as_text(cells)),
-        as_text,
-        lambda cells: cells.str.strip(),  # NA, where it was a code
-        lambda cells: cells,
-    ):
-        by_key = {each: value for each, (_, value) in zip(key(names), aliases, strict=True) if pd.notna(each)}
-        pairs = zip(spellings, key(spellings), strict=True)
-        matches |= {spelling: by_key[each] for spelling, each in pairs if each in by_key}
-    return matches
+    has_fractions = any(isinstance(value, float) for value in known)
+
+    def number(text: str) -> float | None:  # 2.0 is the code 2, but 250.10 is not the code 250.1
+        value, _, unit = parse(text.replace(",", "."))
+        return value if not unit and abs(value) < 2**53 and (has_fractions or value.is_integer()) else None
+
+    def loosely(text: str) -> str | None:
+        return None if (text := tidy(text)) in NO_CATEGORY else folded(text)
+
+    values = [np.nan if text in NO_CATEGORY else text for text in cells.texts]
+    is_unseen = pd.notna(np.array(values, object))
+    for key in (number, loosely, tidy, str):  # from the loosest likeness to the closest
+        by_key = {key(text): value for text, value in aliases}
+        for index, each in enumerate(map(key, cells.written)):
+            if each not in (None, "") and each in by_key:
+                values[index], is_unseen[index] = by_key[each], False
+    return cells.column(values), is_unseen[cells.codes]

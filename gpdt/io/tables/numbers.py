@@ -1,71 +1,56 @@
-"""Numbers as people write them: 1,234.5 or 1.234,5, (12) or 12- for a negative, 12% for 0.12."""
+"""One cell as people write it: 1,234.5 or 1.234,5, (12) or 12- for a negative, $5, 5 kg, 12%."""
 
-from __future__ import annotations
+import re
+import unicodedata
+from math import nan
 
-import pandas as pd
-import pyarrow
-from pyarrow import compute
-
-from gpdt.io.tables.units import CURRENCY, SIGN
-
-GAPS = {"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "<null>", "#n/a", "\\n"}
-# Among words these could be categories; among numbers they can only be gaps.
-NUMBER_GAPS = (
-    GAPS
-    | {"-", "--", "–", "—", ".", "none", "unknown", "missing", "tbd", "tba"}
-    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+# Among numbers these can only be missing values. Those of the second kind are reported.
+MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "<null>", "#n/a", "\\n"}
+NO_NUMBER = {*"-–—.", "--", "none", "unknown", "missing", "tbd", "#div/0!", "#value!", "#ref!", "#num!"}
+CURRENCY = (
+    r"[A-Z]{0,3}[$¢-¥฿₠-₿]|Rs\.?|S?Fr\.?|kr\.?|zł|Kč|Ft|Rp|RM|元|円|AED|ARS|AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP"
+    "|HKD|HUF|IDR|ILS|INR|JPY|KES|KRW|MXN|MYR|NGN|NOK|NZD|PLN|RON|RUB|SAR|SEK|SGD|THB|TRY|UAH|USD|ZAR"
 )
+UNIT = f"{CURRENCY}|%|°[CF]?|[kcm]?m[23²³]?|[km]?g|ml|lbs?|ft2?|km/h|mph|kWh?|min|h|(?:year|yr|month|day)s?"
+# After a space any short word is a unit. Before a number, or against it, a word is more often part of a code.
+AMOUNT = re.compile(
+    rf"([(+-]?) ?(?:({CURRENCY}) ?([(+-]?))?([.,]?[0-9](?:[0-9.,'’]| (?=[0-9]))*+)"
+    rf"(?:[eE]([+-]?[0-9]{{1,4}}))?(?:(?<=[.,])-)?(?: ?({UNIT})| ([^\W\d_][\w/.]{{0,7}}))?([)-]?)"
+)
+DIGITS = {
+    ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[, '’]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),
+    ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,\d*)?"),
+}
+PLAIN = {".": str.maketrans("", "", " '’,"), ",": str.maketrans(",", ".", " '’.")}
+ACCOUNTANTS_ZERO = re.compile(f"({CURRENCY}) ?-")
 
-SPACE = "[ \u00a0\u202f]"
-DIGITS = f"[.,]?[0-9](?:[0-9.,'’]|{SPACE})*(?:[eE][+-]?[0-9]+)?"
-THOUSANDS = {".": "[, '’]", ",": "[. '’]"}
 
-
-def is_gap(cells: pd.Series, spellings: set[str] = GAPS) -> pd.Series:
-    return cells.isna() | cells.str.lower().isin(spellings)
-
-
-def to_numbers(cells: pd.Series, decimal: str) -> pd.Series:
-    """Each cell as a float, or NaN where it is no number with this decimal mark."""
-    if decimal == "." and (plain := plain_numbers(cells)) is not None:
-        return plain
-    cells = cells.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
-    cells = cells.str.replace(f"([0-9])[{decimal}]-$", r"\1", regex=True)  # a price such as 12.- has no cents
-    cells = cells.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace("^(.+)-$", r"-\1", regex=True)
-    cells = cells.str.replace(" ?%$", "e-2", regex=True)
-    group, mark = THOUSANDS[decimal], f"[{decimal}]"
-    indian = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
-    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{indian})"
-    valid = cells.str.fullmatch(
-        f"[+-]?(?:(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", case=False
+def parse(text: str) -> tuple[float, float, str]:
+    """A cell's number with a decimal point and with a decimal comma, NaN where it is none, and its unit."""
+    text = unicodedata.normalize("NFKC", text).strip().replace("−", "-").replace("–", "-")
+    if not (match := AMOUNT.fullmatch(text)):
+        if zero := ACCOUNTANTS_ZERO.fullmatch(text):
+            return 0.0, 0.0, zero[1]
+        number = float(text) if text.lower().removeprefix("-") in ("inf", "infinity") else nan
+        return number, number, ""
+    sign, currency, late_sign, digits, exponent, unit, word, end = match.groups("")
+    signs, unit = sign + late_sign + end, f"{currency} {unit}{word}".strip()
+    factor, power = {"": 1, "+": 1, "-": -1, "()": -1}.get(signs, nan), int(exponent or 0) - 2 * (unit == "%")
+    point, comma = (
+        factor * float(f"{digits.translate(PLAIN[mark])}e{power}") if DIGITS[mark].fullmatch(digits) else nan
+        for mark in ".,"
     )
-    return _floats(cells.where(valid).str.replace(group, "", regex=True).str.replace(",", "."))
+    return point, comma, unit.lower().removesuffix("s") if len(unit) > 2 and unit[1:].islower() else unit
 
 
-def plain_numbers(cells: pd.Series) -> pd.Series | None:
-    """The cells as floats if each is empty or spelt as programs write numbers, as in most columns."""
-    try:
-        return _floats(cells)
-    except pyarrow.ArrowInvalid:
-        return None
+def is_number(text: str) -> bool:
+    return any(number == number for number in parse(text)[:2])
 
 
-def looks_like_number(cells: pd.Series) -> pd.Series:
-    """A loose test, for telling a header from data before the spelling of numbers is known."""
-    return cells.str.fullmatch(f"{SIGN}(?:(?:{CURRENCY}){SPACE}*{SIGN})?{DIGITS}(?:%|{CURRENCY})?[)-]?")
+def is_missing(text: str) -> bool:
+    return (text := text.strip().lower()) in MISSING or text in NO_NUMBER
 
 
-def decimal_mark(cells: pd.DataFrame) -> str | None:
-    """The decimal mark, if some numbers in the first rows can be read in one way only and they all agree."""
-    sample = pd.Series(cells.head(200).to_numpy().ravel(), dtype="str").str.strip()
-    sample = sample[sample.str.fullmatch("-?[0-9.,]*[.,][0-9]+")]
-    point, comma = to_numbers(sample, ".").notna(), to_numbers(sample, ",").notna()
-    marks = [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
-    return marks[0] if len(marks) == 1 else None
-
-
-def _floats(cells: pd.Series) -> pd.Series:
-    # Arrow's parser is exact, which pandas.to_numeric is not.
-    text = pyarrow.array(cells, pyarrow.large_string())
-    numbers = compute.if_else(compute.equal(text, ""), None, text).cast(pyarrow.float64())
-    return pd.Series(numbers.to_numpy(zero_copy_only=False), cells.index, name=cells.name)
+def is_word(text: str) -> bool:
+    """Whether a cell holds neither a missing value nor a number, not even a bound such as <0.1."""
+    return not is_missing(text) and not is_number(text.lstrip("<>≤≥=~ "))

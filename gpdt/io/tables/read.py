@@ -1,22 +1,22 @@
 """`read_table`, and the choice of a reader by what a file holds rather than by its name."""
 
-from __future__ import annotations
-
 import gzip
 import os
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from gpdt.io.tables.arff import is_arff, read_arff
 from gpdt.io.tables.binary import read_parquet, read_workbook
 from gpdt.io.tables.columns import read_column
 from gpdt.io.tables.delimited import read_delimited
 from gpdt.io.tables.table import Hints, Table
+from gpdt.problem.inputs import with_readings
 
 
 def read_table(
@@ -27,32 +27,53 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    separator: str | None = None,
+    skip: int | None = None,
+    all_rows: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, ARFF, KEEL, Parquet or Excel file as it was saved.
 
-    The options are for the cases that a file leaves in doubt. A `ValueError` names the file, the place and
-    the remedy, and a warning tells of rows skipped below the header and of spellings merged.
+    A warning tells of whatever is skipped or reinterpreted, and a ValueError of what is in doubt.
 
     Parameters
     ----------
-    categorical : names of columns to read as categories, even if they hold numbers.
-    header : whether the table's first row holds names. By default this is judged from the rows.
-    decimal : "." or ",", the decimal mark of numbers such as 1,234 that can be read in two ways.
-    encoding : of a text file that is not UTF-8, UTF-16 or Windows-1252.
-    sheet : the name of a workbook's sheet. By default the largest is read.
+    path : str or path
+    categorical : list of str
+        Columns to read as categories, spelled as they are, even if they hold numbers.
+    header : bool, optional
+        Whether the table's first row holds names. By default this is judged from the rows.
+    decimal : {".", ","}, optional
+        The decimal mark of numbers such as 1,234, and of those that a workbook stores as text.
+    encoding : str, optional
+        Of a text file that is not UTF-8, UTF-16 or Windows-1252.
+    sheet : str, optional
+        A workbook's sheet. By default the largest visible one is read.
+    separator : str, optional
+        The character between the cells of a text file.
+    skip : int, optional
+        The number of lines above the table. By default a title is recognised.
+    all_rows : bool
+        Read every row under the header, even one of units, totals or remarks.
+
+    Returns
+    -------
+    DataFrame
+        Its `attrs` say how the numbers were spelled, which a model fitted to it remembers.
     """
+    hints = Hints(header, decimal, encoding, sheet, separator, skip, all_rows)
     with naming(path):
-        table = open_table(path, Hints(header=header, decimal=decimal, encoding=encoding, sheet=sheet))
-        declared = {
-            table.find(name) for name in ([categorical] if isinstance(categorical, str) else categorical)
-        }
+        table = open_table(path, hints)
+        declared = set(map(table.find, [categorical] if isinstance(categorical, str) else categorical))
         columns = {name: read_column(table, name, categorical=name in declared) for name in table.cells}
-    return pd.DataFrame(columns).reset_index(drop=True)
+    return with_readings(pd.DataFrame(columns).reset_index(drop=True), table.all_readings())
 
 
 def open_table(path: str | os.PathLike[str], hints: Hints) -> Table:
+    """The file's rows under their columns' names, with the cells not yet interpreted."""
     if hints.decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {hints.decimal!r}")
+        raise ValueError(f"the decimal option must be '.' or ',', not {hints.decimal!r}")
+    if not isinstance(hints.skip or 0, int) or (hints.skip or 0) < 0:
+        raise ValueError(f"the skip option must be a number of lines, not {hints.skip!r}")
     content = Path(path).read_bytes()
     if content.startswith(b"\x1f\x8b"):
         try:
@@ -67,21 +88,17 @@ def open_table(path: str | os.PathLike[str], hints: Hints) -> Table:
         text = _decode(content, hints.encoding).removeprefix("\ufeff").replace("\0", "")
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         table = read_arff(text) if is_arff(text) else read_delimited(text, hints)
-    table.decimal = hints.decimal or table.decimal
+    table.decimal = hints.decimal
     return table
 
 
 def _decode(content: bytes, encoding: str | None) -> str:
-    if encoding:
-        return content.decode(encoding)
-    # On a table's few words a wider choice of code pages guesses wrongly more often than rightly.
-    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    text = max(readings, key=lambda reading: reading.multi_byte_usage, default=None)  # ₹ rather than â‚¹
-    if text is None:
-        raise ValueError(
-            "it is not UTF-8, UTF-16 or Windows-1252 text; set the encoding option if it is text"
-        )
-    return str(text)
+    if encoding or len(content) < 4:  # Beautiful Soup takes an empty text for a failure
+        return content.decode(encoding or "utf-8")
+    found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    if found.contains_replacement_characters or not re.match("utf|cp1252", str(found.original_encoding)):
+        raise ValueError("it is not UTF-8, UTF-16 or Windows-1252; set the encoding option if it is text")
+    return found.unicode_markup or ""
 
 
 @contextmanager

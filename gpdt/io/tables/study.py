@@ -1,22 +1,23 @@
 """From a table to a learning problem: the target, the columns worth learning from, and what is left out."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpdt.io.tables.columns import as_text, read_column, refuse_infinity
+from gpdt.io.tables.amounts import refuse_infinity
+from gpdt.io.tables.columns import read_categories, read_column
 from gpdt.io.tables.dates import holds_dates
+from gpdt.io.tables.numbers import is_number
 from gpdt.io.tables.table import Table, warn
-from gpdt.problem.inputs import MAX_CLASSES
+from gpdt.io.tables.targets import FEW, keep_labelled, read_target
+from gpdt.problem.inputs import with_readings
 
 MAX_CATEGORIES = 10_000
-FEW = 20  # so many distinct values can always be classes or categories
 ID_NAME = (
     r"(?i:(.*[ _.-]|customer|client|user|patient|passenger|order|account|record)?id|id[ _.-].*"
     r"|#|no\.?|nr|index|row([ _]?(no|num|number))?|unnamed: 0)|.*[a-z]I[dD]"
@@ -33,6 +34,8 @@ class Study:
     columns: list[tuple[str, str]]  # each column used, and its kind
     left_out: list[tuple[str, str]]  # each other column, and the reason
     notes: list[str]
+    task: str = "classify"  # or "regress"
+    weights: pd.Series | None = None
 
 
 def make_study(
@@ -42,37 +45,40 @@ def make_study(
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    task: str | None = None,
+    weight: str | None = None,
+    nonnegative: bool = False,
 ) -> Study:
+    """The arguments are the flags of `gpdt fit`. `nonnegative` refuses a quantity below 0, as for Poisson."""
     drop, keep, categorical = (_find_all(table, names) for names in (drop, keep, categorical))
-    notes, name = list(table.notes), table.find(target) if target else _default_target(table)
-    if name in drop:
-        raise ValueError(f"{name!r} is the target, so it cannot be dropped; name another with --target")
-    if not target:
-        notes.append(f"took {name!r} as the target; --target names another")
-    y = _read_target(table, name, name in categorical)
-    n_rows = len(table.cells)
-    if n_unlabelled := n_rows - len(y):
-        notes.append(f"left out {n_unlabelled:,} row{'s' * (n_unlabelled > 1)} without a label")
-        table = replace(table, cells=table.cells.loc[y.index])
-    used, left_out = {}, []
+    weight, n_rows = weight and table.find(weight), len(table.cells)
+    table = replace(table, notes=[*table.notes])  # the caller's keeps its rows
+    name = table.find(target) if target else _default_target(table, weight)
+    if name in (*drop, weight):
+        raise ValueError(f"{name!r} is the target, and cannot be left out; name another with --target")
+    y = read_target(table, name, task, name in categorical)
+    found, other = ("regress", "classify") if y.dtype.kind == "f" else ("classify", "regress")
+    y, weights = keep_labelled(table, y, weight)
+    if found == "regress" and nonnegative and (y < 0).any():
+        raise ValueError(f"{table.place(name, y < 0)}: a Poisson target cannot be negative")
+    if not task and is_number(str(y.iloc[0])):
+        taken = f"its {y.nunique():,} values are {'a quantity' if found == 'regress' else 'classes'}"
+        table.notes.append(f"chose to {found} {name!r}, as {taken}; --task {other} changes that")
+    used, left_out = dict[str, Any](), []
     for column in table.cells.columns.drop(name):
-        if column in drop:
-            left_out.append((column, "dropped on request"))
-        elif holds_dates(table.cells[column]) and column not in categorical:
-            left_out.append((column, "dates; to learn from them, add a column such as the age or the month"))
+        if column in (*drop, weight):
+            values, reason = None, "the weights" if column == weight else "dropped on request"
+        elif column not in categorical and holds_dates(table.cells[column]):
+            values, reason = None, "dates; to learn from them, add a column such as the age or the month"
         else:
             values, reason = _read_feature(table, column, y, n_rows, column in categorical, column in keep)
-            if reason:
-                left_out.append((column, reason))
-            else:
-                used[column] = values
+        left_out += [(column, reason)] if reason else []
+        used |= {} if reason else {column: values}
     if not used:
-        reasons = "; ".join(f"{column!r}: {reason}" for column, reason in left_out[:3])
-        advice = (
-            f"({reasons}); --keep brings one back" if left_out else "besides the target; check the separator"
-        )
-        raise ValueError(f"there is no column to learn from {advice}")
-    return Study(pd.DataFrame(used), y, [(column, _kind(used[column])) for column in used], left_out, notes)
+        reasons = "".join(f"{column!r}: {reason}; " for column, reason in left_out[:3])
+        raise ValueError(f"there is no column to learn from ({reasons}--keep or --separator may help)")
+    X, y = (with_readings(each, table.all_readings()) for each in (pd.DataFrame(used), y))
+    return Study(X, y, [(name, _kind(used[name])) for name in used], left_out, table.notes, found, weights)
 
 
 def _find_all(table: Table, names: Sequence[str]) -> list[str]:
@@ -81,41 +87,15 @@ def _find_all(table: Table, names: Sequence[str]) -> list[str]:
     return [table.find(name) for listed in lists for name in listed]
 
 
-def _default_target(table: Table) -> str:
+def _default_target(table: Table, weight: str | None) -> str:
     if len(table.labels) > 1:
         raise ValueError(
             f"it looks multi-label ({table.labels[0]!r}, {table.labels[1]!r}), and a tree predicts one; "
             "name it with --target, and --drop the others"
         )
-    return table.labels[0] if table.labels else table.cells.columns[-1]
-
-
-def _read_target(table: Table, name: str, is_declared: bool) -> pd.Series:
-    """The labels of the rows that have one."""
-    y = read_column(table, name, categorical=is_declared).dropna()
-    y = pd.Series(y.astype(object).tolist(), y.index, name=name)
-    n_classes, advice = y.nunique(), "name a column of classes with --target"
-    if n_classes < 2:
-        raise ValueError(
-            f"the target {name!r} has {'only one class' if n_classes else 'no values'}; {advice}"
-        )
-    if n_classes > MAX_CLASSES:
-        raise ValueError(
-            f"the target {name!r} has {n_classes:,} values and the limit is {MAX_CLASSES:,}; {advice}"
-        )
-    has_fractions = y.dtype.kind == "f" and (y % 1 != 0).any()
-    if not is_declared and holds_dates(table.cells[name]):
-        raise ValueError(f"the target {name!r} holds dates; {advice}, or declare it --categorical")
-    looks_unbounded = n_classes > FEW and (has_fractions or 2 * n_classes > len(y))
-    if n_classes == len(y) or (looks_unbounded and not is_declared):
-        raise ValueError(
-            f"the target {name!r} has {n_classes:,} values, as a quantity or an id has; {advice}"
-        )
-    if not is_declared and n_classes > FEW and y.dtype.kind in "if":
-        warn(f"the target {name!r} may be a quantity; each of its {n_classes} values is taken as a class")
-    if has_fractions or y.dtype.kind in "mM":
-        return as_text(y)
-    return y.astype("int64") if y.dtype.kind == "f" else y
+    name = table.labels[0] if table.labels else ([weight] + [n for n in table.cells if n != weight])[-1]
+    table.notes.append(f"took {name!r} as the target; --target names another")
+    return str(name)
 
 
 def _read_feature(
@@ -126,11 +106,11 @@ def _read_feature(
         try:
             values = read_column(table, name, categorical=is_declared)
         except ValueError:
-            values = as_text(table.cells[name])  # ids such as 17 and 17b
+            values = read_categories(table, name, as_written=True)  # ids such as 17 and 17b
             if not _is_named_as_id(values):
                 raise
     reason = "" if is_declared or is_kept else _reason_to_leave_out(values, n_rows)
-    if values.dtype.kind in "iu" and not is_declared and _gives_label_away(values, y, n_rows):
+    if not is_declared and _gives_label_away(values, y, n_rows):
         advice = "it is left out" if reason else "--drop it if it is a row number"
         warn(f"column {name!r} gives the label away, because the rows are sorted by class; {advice}")
     if reason:
@@ -138,9 +118,7 @@ def _read_feature(
     for remark in remarks:  # those about a column that is left out would only distract
         warn(str(remark.message))
     if values.dtype.kind not in "iuf" and values.nunique() > MAX_CATEGORIES:
-        raise ValueError(
-            f"column {name!r} is over the limit of {MAX_CATEGORIES:,} categories; group or --drop it"
-        )
+        raise ValueError(f"column {name!r} is over the limit of {MAX_CATEGORIES:,} categories; --drop it")
     return refuse_infinity(table, values), ""
 
 
@@ -161,7 +139,7 @@ def _reason_to_leave_out(values: pd.Series, n_rows: int) -> str:
         if name == "column1" and n_distinct > max(0.9 * n_known, FEW) and values.min() >= 10_000:
             return f"an id ({distinct})"
     elif values.dtype.kind == "O" and n_known > 4:
-        is_wordy = n_distinct > FEW and as_text(values.dropna().head(1000)).str.count(" ").mean() > 6
+        is_wordy = n_distinct > FEW and values.dropna().head(1000).astype(str).str.count(" ").mean() > 6
         if n_distinct == n_known or (n_distinct > FEW and 2 * n_distinct > n_known) or is_wordy:
             return f"free text or an id ({distinct})"
     return ""
@@ -185,9 +163,9 @@ def _counts_rows(values: pd.Series, n_rows: int) -> bool:
 
 def _gives_label_away(values: pd.Series, y: pd.Series, n_rows: int) -> bool:
     """Whether the column counts the rows, and the classes follow each other in long blocks."""
-    if values.hasnans or not (
-        (values.is_unique and values.is_monotonic_increasing) or _counts_rows(values, n_rows)
-    ):
+    if values.dtype.kind not in "iu" or y.dtype.kind == "f" or not values.is_unique or values.hasnans:
+        return False
+    if not (values.is_monotonic_increasing or _counts_rows(values, n_rows)):
         return False
     codes = pd.factorize(y)[0][np.argsort(values.to_numpy())]
     changes_by_chance = len(y) * (1 - (y.value_counts(normalize=True) ** 2).sum())

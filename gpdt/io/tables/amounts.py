@@ -1,0 +1,99 @@
+"""A column of numbers: its one decimal mark and its one unit, which together are its reading."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow
+
+from gpdt.io.tables.numbers import CURRENCY, NO_NUMBER, parse
+from gpdt.io.tables.table import TEXT, UNDO, Spellings, Table, warn
+
+
+class Amounts(Spellings):
+    """A column's distinct cells as numbers, with each decimal mark that reads the most of them."""
+
+    def __init__(self, table: Table, name: str) -> None:
+        super().__init__(table, name)
+        point, comma, units = map(np.array, zip(*map(parse, self.texts), strict=True))
+        counts: Counter[str] = Counter(filter(None, np.repeat(units, self.counts).tolist()))
+        (self.unit, count), self.is_bare = max(counts.most_common(1), default=("", 0)), units == ""
+        # A currency may stand on any of the cells, and another unit must on most.
+        is_unit = 2 * count > self.counts[self.is_known].sum() or re.fullmatch(f"%|{CURRENCY}", self.unit)
+        both = np.where(self.is_bare | ((units == self.unit) & bool(is_unit)), [point, comma], np.nan)
+        totals = ~np.isnan(both) @ self.counts
+        self.numbers = {".,"[place]: both[place] for place in np.flatnonzero(totals == totals.max())}
+        self.is_word = self.is_known & np.isnan(both[totals.argmax()])
+
+
+def read_numbers(table: Table, name: str, *, learnt: str | None = None, is_new: bool = False) -> pd.Series:
+    """A column that has to hold numbers. `learnt` is its decimal mark in training, or "" if it had none."""
+    table.readings[name] = reading = {"decimal": table.decimal, "unit": ""}
+    if pd.api.types.is_numeric_dtype(cells := table.cells[name]):
+        return cells
+    if (plain := plain_numbers(cells)) is not None:
+        n_points = cells.str.contains(".", regex=False).sum()
+        if not n_points or n_points > cells.str.contains(r"^[+-]?[1-9]\d?\d?\.\d{3}$").sum():
+            reading["decimal"] = "." if n_points else table.decimal
+            return whole_as_integers(plain)
+    amounts, undo = Amounts(table, name), "" if is_new else f"; {UNDO}"
+    reading |= {"decimal": (mark := _decimal_mark(amounts, learnt)), "unit": amounts.unit}
+    numbers = amounts.numbers[mark or "."]
+    if (is_word := amounts.is_known & np.isnan(numbers)).any():
+        advice = "" if is_new else ", drop the column, or declare it categorical"
+        raise ValueError(f"{amounts.first(is_word)} is not a number; correct or empty the cell{advice}")
+    if amounts.unit == "%" and (is_bare := amounts.is_bare & (np.abs(numbers) > 0)).any():
+        raise ValueError(f"{amounts.first(is_bare)} could be a fraction or a percentage; give it a % sign")
+    if amounts.unit and not is_new:
+        meaning = "percentages, so 12% is 0.12" if amounts.unit == "%" else f"numbers in {amounts.unit!r}"
+        warn(f"column {name!r} is read as {meaning}{undo}")
+    if words := [text for text in amounts.texts if text.lower() in NO_NUMBER]:
+        warn(f"in column {name!r}, {' and '.join(map(repr, words))} is read as missing{undo}")
+    return whole_as_integers(amounts.column(numbers, float))
+
+
+def _decimal_mark(amounts: Amounts, learnt: str | None) -> str | None:
+    """The mark that the column proves, or else the user's or the model's. None if it makes no difference."""
+    if len(amounts.numbers) == 1:
+        return next(iter(amounts.numbers))
+    table, (point, comma) = amounts.table, map(np.abs, amounts.numbers.values())
+    if table.decimal or not (is_open := (point < comma) | (point > comma)).any():
+        return table.decimal
+    if learnt and table.mark in (None, learnt):
+        return learnt
+    # Whoever writes 950 for 950.000 would write 1.2 for 1.200.
+    is_grouped = (point >= 100)[~is_open].any() and re.search(r"\.\d\d0\b", " ".join(amounts.texts))
+    is_usual = table.separator == "," or (table.separator != ";" and (point < comma).any())
+    if learnt is None and is_usual and not is_grouped and table.mark != ",":
+        return "."
+    doubt = f"{amounts.first(is_open)} could have a decimal mark or a thousands mark"
+    if learnt or not table.mark or (table.mark == "." and is_grouped):
+        raise ValueError(f"{doubt}; set the decimal option to '.' or ','")
+    warn(
+        f"{doubt}; the decimal mark is {table.mark!r}, as in other columns, unless the decimal option is set"
+    )
+    return table.mark
+
+
+def plain_numbers(cells: pd.Series) -> pd.Series | None:
+    """The cells as floats if each is empty or spelled as programs write numbers, as in most columns."""
+    with suppress(pyarrow.ArrowInvalid):  # Arrow's parser is exact, which pandas.to_numeric is not
+        if cells.dtype == TEXT:
+            numbers = pyarrow.array(cells.mask(cells == "", "nan")).cast(pyarrow.float64())
+            return pd.Series(np.array(numbers), cells.index, name=cells.name)
+    return None
+
+
+def refuse_infinity(table: Table, values: pd.Series) -> pd.Series:
+    if values.dtype.kind == "f" and (is_infinite := np.isinf(values.to_numpy(float, na_value=0))).any():
+        raise ValueError(f"{table.place(values.name, is_infinite)}: the number is infinite; correct the cell")
+    return values
+
+
+def whole_as_integers(numbers: pd.Series) -> pd.Series:
+    values = numbers.to_numpy()
+    return (
+        numbers.astype("int64") if ((values == np.rint(values)) & (abs(values) <= 2**53)).all() else numbers
+    )

@@ -1,0 +1,67 @@
+"""The target and the weights: whether they are classes or a quantity, and which rows have them."""
+
+import re
+import warnings
+
+import pandas as pd
+
+from gpdt.io.tables.amounts import read_numbers, refuse_infinity
+from gpdt.io.tables.columns import read_categories, read_column, sign_of_codes
+from gpdt.io.tables.dates import holds_dates
+from gpdt.io.tables.table import TEXT, Table
+from gpdt.problem.inputs import MAX_CLASSES
+
+FEW = 20  # so many distinct values can always be classes or categories
+CLASS_NAME = r"(?i)(.*[ _.-])?(class|label|category|code|type|cluster|id)"
+
+
+def read_target(table: Table, name: str, task: str | None, is_declared: bool) -> pd.Series:
+    """Each row's number as a float, or its class as an object that keeps the file's spelling, or NaN."""
+    cells, the_target, advice = table.cells[name], f"the target {name!r}", "name another with --target"
+    if not is_declared and holds_dates(cells):
+        raise ValueError(f"{the_target} holds dates; {advice}, or declare it --categorical")
+    if task == "regress" or (not task and not is_declared and _is_quantity(table, name)):
+        y = refuse_infinity(table, read_numbers(table, name).astype(float))
+    else:
+        is_spelled = cells.dtype == TEXT or cells.dtype.kind in "fmM"
+        y = (read_categories(table, name, as_written=is_declared) if is_spelled else cells).astype(object)
+        y = y.map({"True": True, "False": False}) if set(y.dropna()) == {"True", "False"} else y
+    if (count := y.nunique()) < 2:
+        raise ValueError(f"{the_target} has {'only one class or value' if count else 'no values'}; {advice}")
+    if y.dtype.kind != "f" and count > MAX_CLASSES:
+        raise ValueError(f"{the_target} has {count:,} classes and the limit is {MAX_CLASSES:,}; {advice}")
+    if y.dtype.kind != "f" and (count == y.count() or (count > max(FEW, y.count() / 2) and not is_declared)):
+        raise ValueError(f"{the_target} has {count:,} values, as a quantity or an id has; {advice}")
+    return y
+
+
+def _is_quantity(table: Table, name: str) -> bool:
+    """Whether a column plainly holds amounts, rather than codes or a few grades."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            values = read_column(table, name).dropna()
+        except ValueError:  # a slip among many numbers is best named as such
+            return table.cells[name].nunique() > FEW
+    if values.dtype.kind not in "iuf" or (re.fullmatch(CLASS_NAME, name) and not (values % 1).any()):
+        return False
+    if 2 * len(counts := values.value_counts()) > len(values):
+        return bool((values % 1).any() or len(counts) > FEW or values.is_unique)
+    # Classes that are numbered, as in a benchmark, come about equally often.
+    are_numbered = values.min() in (0, 1) and values.max() - values.min() == len(counts) - 1
+    are_even = are_numbered and counts.min() >= max(5, 0.7 * counts.mean())
+    return len(counts) > FEW and not (are_even or sign_of_codes(table.cells[name]))
+
+
+def keep_labelled(table: Table, y: pd.Series, weight: str | None) -> tuple[pd.Series, pd.Series | None]:
+    """Take the rows without a target out of the table, with a note. The others' targets and weights."""
+    if (count := len(lacking := y.index[y.isna()])) == len(y):
+        raise ValueError(f"the target {y.name!r} has no values; name another with --target")
+    if count:
+        plural, kind = "s" * (count > 1), "target" if y.dtype.kind == "f" else "label"
+        places = f"{table.unit}{plural} {', '.join(map(str, lacking[:5]))}{', ...' * (count > 5)}"
+        table.notes.append(f"left out {count:,} row{plural} without a {kind} ({places})")
+        table.cells = table.cells[y.notna()]
+    weights = refuse_infinity(table, read_numbers(table, weight).astype(float)) if weight else None
+    if weights is not None and (is_bad := ~(weights >= 0) | (not weights.any())).any():
+        raise ValueError(f"{table.place(weight, is_bad)}: a weight must be 0 or more, and some must be more")
+    return y.dropna().infer_objects(), weights
