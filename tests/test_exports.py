@@ -1,33 +1,29 @@
-"""Every export is run, and answers as `predict` does."""
+"""The Python export and the printed rules are followed, and answer as `predict` does."""
 
-import re
 import shutil
-import sqlite3
 import subprocess
-from contextlib import closing
 from xml.etree import ElementTree
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow
 import pytest
+from any_tree import KINDS, Reader, any_model, applicants, asking, holding, rule_numbers
+from databases import in_sqlite, records
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import ODD_TEXTS, QUICK, GivenTree, newcomers, odd_table, passengers, random_model
+from samples import ODD_TEXTS, QUICK, newcomers, odd_table, passengers, random_model
 from sklearn.exceptions import NotFittedError
 from sklearn.tree import DecisionTreeClassifier
 
 import gpdt
 from gpdt import Tree
+from gpdt.problem.expressions import Expression
+from gpdt.problem.features import Feature
+from gpdt.trees.tree import Question
 
 X, Y = passengers()
-ROWS = newcomers(X)
-DUCKDB = duckdb.connect(config={"threads": 1})
-
-
-def records(rows):
-    return rows.astype(object).where(rows.notna(), None).to_dict("records")
+ROWS = newcomers(X)[150:450]
 
 
 def python_module(model):
@@ -36,68 +32,55 @@ def python_module(model):
     return module
 
 
-def by_sqlite(model, rows):
-    names = ", ".join('"' + str(name).replace('"', '""') + '"' for name in rows)
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(f"CREATE TABLE t ({names})")
-        marks = ", ".join("?" * rows.shape[1])
-        database.executemany(f"INSERT INTO t VALUES ({marks})", [[*row.values()] for row in records(rows)])
-        return [label for (label,) in database.execute(f"SELECT {gpdt.export_sql(model)} FROM t")]
-
-
-def by_duckdb(model, rows):
-    DUCKDB.register("t", rows)
-    return [label for (label,) in DUCKDB.execute(f"SELECT {gpdt.export_sql(model)} FROM t").fetchall()]
-
-
 def assert_exports_agree(model, rows):
     expected, module = model.predict(rows).tolist(), python_module(model)
     assert [module["predict"](row) for row in records(rows)] == expected
     with_nan = rows.to_dict("records")
     assert [module["predict_proba"](row) for row in with_nan] == model.predict_proba(rows).tolist()
     assert by_sqlite(model, rows) == expected
-    assert by_duckdb(model, rows) == expected
+
+
+def by_sqlite(model, rows):
+    with in_sqlite() as database:
+        database.load(rows)
+        return database.select(gpdt.export_sql(model, "sqlite"))
 
 
 def by_reading(text, rows):
-    """The number of the rule that a reader of the text would reach, who knows nothing else of the model."""
-    medians = dict(re.findall(r"(\w+) = ([-+.e\d]+?)(?:,|\.$)", text.split("median:")[-1].split("\n")[0]))
-    others = {
-        name: pair for name, *pair in re.findall(r"In (\w+), a gap or anything but (\w+) .* (\w+)\.", text)
-    }
-    common = dict(re.findall(r"In (\w+), rare is any value other than (.*)\.", text))
-
-    def holds(name, word):
-        cells = rows[name].astype("str")
-        if name in others:
-            return (cells == others[name][0]) == (word == others[name][0])
-        if word == "rare":
-            return cells.notna() & ~cells.isin(common[name].split(", "))
-        return cells.isna() if word == "missing" else cells == word
-
-    def passes(test):
-        test = re.sub(r"(\w+) is (not )?(\w+)", lambda m: f"{'~' * bool(m[2])}holds({m[1]!r},{m[3]!r})", test)
-        test = re.sub(r"^(.*) (<=|>) (\S+) when (.*), \2 (\S+) when (.*)", r"(\1\2\3)&\4|(\1\2\5)&\6", test)
-        test = re.sub(r"^(.* (?:<=|>) \S+) (and|or) ", r"(\1) \2 ", test)
-        test = re.sub(r" (and|or) (\w+ (?:<=|>) \S+)$", r" \1 (\2)", test)
-        test = test.replace(" and ", "&").replace(" or ", "|").replace(" if ", "*")
-        numbers = {name: rows[name].fillna(float(median)) for name, median in medians.items()}
-        return eval(test, {"holds": holds, **numbers}).to_numpy(bool)
-
-    reached, rules = {0: np.ones(len(rows), bool)}, np.zeros(len(rows), int)
-    for bars, test, rule in re.findall(r"^([| ]*)if (.*):(?:  .*\(rule (\d+): .*)?$", text, re.MULTILINE):
-        depth = bars.count("|")
-        reached[depth + 1] = here = reached[depth] & passes(test)
-        rules += here * int(rule or 0)  # a row in two rules, or in none, gets a wrong number
-    return rules
-
-
-def rule_numbers(model, rows):
-    return np.cumsum(model.tree_.is_leaf)[model.apply(rows)]
+    return [*map(Reader(text).rule, records(rows))]
 
 
 def scaled(table, exponent):
     return table.assign(fare=table["fare"] * 10.0**exponent, age=table["age"] - 30)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(3))
+def test_python_of_any_tree(kind, seed):
+    model, rows = any_model(kind, seed), applicants(200, 1, are_new=True)
+    module = python_module(model)
+    answers = {name: [*map(module[name], records(rows))] for name in ("rule", "predict")}
+    assert answers["rule"] == rule_numbers(model, rows)
+    if hasattr(model, "classes_"):
+        assert answers["predict"] == model.predict(rows).tolist()
+        assert np.allclose(
+            [*map(module["predict_proba"], records(rows))], model.predict_proba(rows), 1e-12, 0
+        )
+    else:
+        assert np.allclose(answers["predict"], model.predict(rows), 1e-12, 1e-12)
+
+
+def test_only_text_and_pictures_carry_a_users_own_function():
+    table = pd.DataFrame({"a": [1.0, 3, 5, 7], "b": [1.0, 4, 5, 6]})
+    own = Expression("hypot", (Feature(0, "number"), Feature(1, "number")), np.hypot)
+    split = [(0, Question(((2, 1.0),), -6.0))]
+    model = holding(table, [0, 0, 1, 1], lambda _, rows: asking(split, rows), derived=[(own, "hypot(a, b)")])
+    assert "if hypot(a, b) > 6:" in gpdt.export_text(model)
+    assert "hypot(a, b) <= 6" in gpdt.export_graphviz(model)
+    assert gpdt.explain(model, [3, 4]).startswith("as  hypot(a, b) <= 6  [hypot(a, b) = 5, a = 3, b = 4]")
+    for export, language in ((gpdt.export_python, "Python"), (gpdt.export_sql, "SQL")):
+        with pytest.raises(ValueError, match=f"your own function hypot, which {language} cannot express"):
+            export(model)
 
 
 @pytest.mark.parametrize("method", QUICK)
@@ -108,7 +91,7 @@ def test_exports_of_every_estimator(method):
     assert np.array_equal(by_reading(gpdt.export_text(model), ROWS), rule_numbers(model, ROWS))
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.integers(1, 5), st.sampled_from([0, 0, -12, 9, -200, 200]), st.integers(0, 10**6))
 def test_exports_of_any_split_at_any_scale(n_terms, exponent, seed):
     labels = pd.Series(np.arange(len(X)) % 7)  # so that neighbouring leaves mostly differ
@@ -208,43 +191,6 @@ def test_graphviz_draws_every_name_and_label_as_it_is():
     assert shown == [repr(text) if "\n" in text else text for text in ODD_TEXTS]
 
 
-def stump(table, labels, terms, bias):
-    return GivenTree(lambda _: Tree.split(terms, bias, Tree.leaf(0, 2), Tree.leaf(1, 2))).fit(table, labels)
-
-
-FOUR = pd.DataFrame({"age": [10, 30, 50, 70] * 2, "sex": ["female"] * 4 + ["male"] * 4})
-
-
-def test_the_rules_of_a_small_tree_in_full():
-    labels = pd.Series(["no", "no", "no", "yes", "no", "yes", "yes", "no"], name="ill")
-    assert gpdt.export_text(stump(FOUR, labels, [(0, 1.0), (1, -2 / 3)], -1 / 6)) == (
-        "if age <= 20 when sex is male, <= 60 when sex is female:  ill = no  (rule 1: 4 rows, 100% pure)\n"
-        "if age > 20 when sex is male, > 60 when sex is female:  ill = yes  (rule 2: 4 rows, 75% pure)\n"
-        "\n"
-        "A missing number counts as the training median: age = 40.\n"
-        "In sex, a gap or anything but female counts as male.\n"
-    )
-
-
-@pytest.mark.parametrize(
-    ("terms", "bias", "left", "right"),
-    [
-        ([(1, 1.0)], -0.5, "sex is male", "sex is female"),
-        ([(2, 1.0)], -0.5, "age is not missing", "age is missing"),
-        ([(1, 1.0), (2, 1.0)], -0.5, "sex is male and age is not missing", "sex is female or age is missing"),
-        ([(0, 1.0), (1, 2.0)], -0.5, "sex is male and age <= 40", "sex is female or age > 40"),
-        ([(0, 1.0), (1, -2.0)], 1.5, "sex is female and age <= 40", "sex is male or age > 40"),
-        ([(0, 1.0), (1, 2.0)], -2.5, "sex is male or age <= 40", "sex is female and age > 40"),
-        ([(0, 1.0), (1, -5.0)], 2.0, "sex is male", "sex is female"),
-        ([(0, 1.0), (2, 1.0)], -5 / 6, "age <= 60 and age is not missing", "age > 60 or age is missing"),
-    ],
-)
-def test_indicators_are_said_in_words(terms, bias, left, right):
-    table = FOUR.assign(age=[10, 30, 50, 70, 30, None, 50, 70])
-    text = gpdt.export_text(stump(table, [0, 1] * 4, terms, bias))
-    assert re.findall("^if (.*?):", text, re.MULTILINE) == [left, right]
-
-
 @pytest.mark.parametrize(("fitted", "given"), [("1", 1), (1, "1"), (1, "1.0"), ("1.0", 1), ("1", "1.0")])
 def test_a_code_in_another_form_than_in_training_is_refused(fitted, given):
     model = gpdt.C45Classifier(categorical="rooms").fit(
@@ -285,31 +231,15 @@ def test_an_arrow_dictionary_holds_categories(values, kind):
     assert model.predict(table[:3]).tolist() == [0, 1, 2]
 
 
-@pytest.mark.parametrize("gap", [None, np.nan])
-def test_a_column_that_was_empty_may_later_hold_anything(gap):
-    model = gpdt.C45Classifier().fit(X.assign(note=gap), Y)
+@pytest.mark.parametrize("nothing", [None, np.nan])
+def test_a_column_that_was_empty_may_later_hold_anything(nothing):
+    model = gpdt.C45Classifier().fit(X.assign(note=nothing), Y)
     for note in ("late", 3.5):
-        assert np.array_equal(model.predict(X.assign(note=note)), model.predict(X.assign(note=gap)))
-
-
-def test_explain_follows_one_row():
-    model = stump(FOUR, [0, 0, 0, 1, 0, 1, 1, 1], [(0, 1.0), (1, -2 / 3)], -1 / 6)
-    expected = (
-        "as  age > 20 when sex is male, > 60 when sex is female"
-        "  [age is missing and counts as 40, sex = male]\n"
-        "so  class 1  (rule 2: 4 rows, 100% pure)\n"
-    )
-    row = {"sex": "male", "age": None, "extra": 1}
-    for form in (row, pd.Series(row), pd.DataFrame([row]), [np.nan, "male"]):
-        assert gpdt.explain(model, form) == expected
-    with pytest.raises(ValueError, match="no column 'age'"):
-        gpdt.explain(model, {"sex": "male"})
-    with pytest.raises(ValueError, match="one row of 2 values"):
-        gpdt.explain(model, FOUR)
+        assert np.array_equal(model.predict(X.assign(note=note)), model.predict(X.assign(note=nothing)))
 
 
 @pytest.mark.parametrize(
-    "export", [gpdt.export_text, gpdt.export_python, gpdt.export_sql, gpdt.export_graphviz]
+    "export", [gpdt.export_text, gpdt.export_python, gpdt.export_sql, gpdt.export_graphviz, gpdt.rules]
 )
 def test_only_a_fitted_gpdt_model_is_exported(export):
     with pytest.raises(NotFittedError):

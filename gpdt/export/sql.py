@@ -127,17 +127,20 @@ def _prediction(writer: Writer, leaf: int) -> exp.Expr:
         return exp.Exp(this=sums[0]) if linear.link == "log" else sums[0]
     labels = [dialect.literal(label) for label in model.classes]
     if (costs := model.tree.costs) is not None:
-        shares = [_probability(writer, leaf, number) for number in range(len(labels))]
+        # The probabilities, or where nothing can overflow the shorter terms that they are in proportion to.
+        if _may_overflow(linear):
+            shares = [_probability(writer, leaf, number) for number in range(len(labels))]
+        else:
+            shares = [dialect.number(1)] * (linear.link == "logit") + [exp.Exp(this=each) for each in sums]
         sums = [
-            writer.weighted_sum((p.copy(), -c) for p, c in zip(shares, each, strict=True) if c)
-            for each in costs.T
+            writer.weighted_sum(
+                (share.copy(), -cost) for share, cost in zip(shares, column, strict=True) if cost
+            )
+            for column in costs.T
         ]
     elif linear.link == "logit":
         return exp.Case().when(_probability(writer, leaf, 1) > 0.5, labels[1]).else_(labels[0])
-    case = exp.Case(this=writer.extreme(exp.Greatest, [each.copy() for each in sums]))
-    for each, label in zip(sums[:-1], labels, strict=False):
-        case = case.when(each, label, copy=False)
-    return case.else_(labels[-1], copy=False)
+    return writer.first_largest(sums, labels)
 
 
 def _probability(writer: Writer, leaf: int, wanted: int) -> exp.Expr:
@@ -150,15 +153,15 @@ def _probability(writer: Writer, leaf: int, wanted: int) -> exp.Expr:
     else:
         own = bracketed(sums.pop(wanted))
         exponents = [exp.Sub(this=other, expression=own.copy()) for other in sums]
-    if not _largest_score(linear) < MAX_EXPONENT / 2:
+    if _may_overflow(linear):
         exponents = [writer.clip(each, -MAX_EXPONENT, MAX_EXPONENT) for each in exponents]
     powers = [one.copy(), *(exp.Exp(this=each) for each in exponents)]
     return writer.divide(one, writer.weighted_sum((each, 1) for each in powers))
 
 
-def _largest_score(leaf: LinearLeaf) -> float:
+def _may_overflow(leaf: LinearLeaf) -> bool:
     with np.errstate(invalid="ignore"):
         reach = np.abs(leaf.intercepts) + np.abs(leaf.weights) @ np.maximum(
             np.abs(leaf.lows), np.abs(leaf.highs)
         )
-    return float(np.fmin(reach.max(), np.abs(leaf.bounds).max()))
+    return bool(np.fmin(reach.max(), np.abs(leaf.bounds).max()) > MAX_EXPONENT / 2)

@@ -52,21 +52,34 @@ class Writer:
         return self.dialect.number(0) if total is None else total
 
     def clip(self, value: exp.Expr, low: float, high: float) -> exp.Expr:
-        if low > -inf:
-            value = self.extreme(exp.Greatest, [value, self.dialect.number(low)])
-        return self.extreme(exp.Least, [value, self.dialect.number(high)]) if high < inf else value
+        both = (low, exp.Greatest, exp.LT), (high, exp.Least, exp.GT)
+        ends = [(self.dialect.number(end), extreme, past) for end, extreme, past in both if abs(end) < inf]
+        if ends and self.dialect.name is None:  # SQLite has no GREATEST, and the others no MAX of two
+            beyond = [
+                exp.If(this=past(this=value.copy(), expression=end), true=end.copy()) for end, _, past in ends
+            ]
+            return exp.Case(ifs=beyond, default=value)
+        for end, extreme, _ in ends:
+            value = self._extreme(extreme, [value, end])
+        return value
 
-    def extreme(self, kind: type[exp.Greatest | exp.Least], values: list[exp.Expr]) -> exp.Expr:
+    def first_largest(self, values: list[exp.Expr], answers: list[exp.Expr]) -> exp.Expr:
+        """The answer that stands beside the largest value."""
+        tests, largest = values[:-1], None
+        if self.dialect.name is None or len(values) == 2:
+            tests = [
+                exp.and_(*(exp.GTE(this=value, expression=other) for other in values[place:]), wrap=False)
+                for place, value in enumerate(tests, 1)
+            ]
+        else:
+            largest = self._extreme(exp.Greatest, [value.copy() for value in values])
+        whens = [exp.If(this=test, true=answer) for test, answer in zip(tests, answers, strict=False)]
+        return exp.Case(this=largest, ifs=whens, default=answers[-1])
+
+    def _extreme(self, kind: type[exp.Expr], values: list[exp.Expr]) -> exp.Expr:
         """None of the values is NULL, so the dialect's own function will do."""
         ignores_nulls = self.dialect.native.LEAST_GREATEST_IGNORES_NULLS
-        if self.dialect.name is not None:
-            return kind(this=values[0], expressions=values[1:], ignore_nulls=ignores_nulls)
-        # SQLite has no GREATEST, and the others no MAX of several values.
-        case, comparison = exp.Case(), exp.GTE if kind is exp.Greatest else exp.LTE
-        for place, value in enumerate(values[:-1], 1):
-            tests = [comparison(this=value.copy(), expression=other.copy()) for other in values[place:]]
-            case = case.when(exp.and_(*tests, wrap=False), value, copy=False)
-        return case.else_(values[-1], copy=False)
+        return kind(this=values[0], expressions=values[1:], ignore_nulls=ignores_nulls)
 
     def divide(self, above: exp.Expr, below: exp.Expr) -> exp.Expr:
         """One of the two is a double."""
