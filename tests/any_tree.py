@@ -176,9 +176,9 @@ class Reader:
 
     def __init__(self, text):
         def medians(start):
-            listed = "".join(re.findall(f"^{start}.* training median: (.*)", text, re.M))
+            listed = "\n".join(re.findall(f"^{start}.* training median: (.*)", text, re.M))
             return {
-                name: float(value) for name, value in re.findall(r"(\w+) = ([-+.e\d]+?)(?:,|\.$)", listed)
+                name: float(value) for name, value in re.findall(r"(\w+) = ([-+.e\d]+?)(?:,|\.$)", listed, re.M)
             }
 
         for place, (_, name) in enumerate(DERIVED):

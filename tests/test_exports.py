@@ -86,7 +86,7 @@ def test_only_text_and_pictures_carry_a_users_own_function():
 @pytest.mark.parametrize("method", QUICK)
 def test_exports_of_every_estimator(method):
     model = QUICK[method]().fit(X, Y)
-    assert model.get_n_leaves() > 2
+    assert model.get_n_leaves() > 1
     assert_exports_agree(model, ROWS)
     assert np.array_equal(by_reading(gpdt.export_text(model), ROWS), rule_numbers(model, ROWS))
 

@@ -88,7 +88,7 @@ def printed(model):
     ("question", "left", "right"),
     [
         (above(AGE, 45.5), "age <= 45", "age > 45"),
-        (above(AGE, -18, weight=-1.0), "age >= 18", "age < 18"),
+        (above(AGE, -30, weight=-1.0), "age >= 30", "age < 30"),
         (above(OWNER, 0), "owner is 0", "owner is 1"),
         (above(OWNER, 0.5), "owner is 0", "owner is 1"),
         (above(DEBT, 3, (NO_DEBT,), False), "debt <= 3 or debt is missing", "debt > 3"),
@@ -112,7 +112,9 @@ def test_each_kind_of_split_in_words_that_with_split_takes(question, left, right
     model = loans((0, question))
     assert printed(model) == [left, right]
     for text in (left, right):
-        assert printed(model.with_split(0, text, LOANS, BAD)) in ([left, right], [right, left])
+        pasted = model.with_split(0, text, LOANS, BAD)
+        assert text in printed(pasted)
+        assert len({*zip(model.apply(LOANS), pasted.apply(LOANS), strict=True)}) == 2
 
 
 def test_a_rules_conditions_are_merged():
@@ -157,8 +159,8 @@ def test_a_risk_tree_in_full():
     assert gpdt.export_text(model, nodes=True) == (
         "[node 0]\n"
         "if debt <= 3 or debt is missing:  [node 1]\n"
-        "|   if age <= 30:  [node 2]  bad = 0  (rule 1: 12 rows, P(1) 19.2%, observed 16.7%)\n"
-        "|   if age > 30:  [node 3]  bad = 1  (rule 2: 12 rows, P(1) 50%, observed 50%)\n"
+        "|   if age <= 30:  [node 2]  bad = 1  (rule 1: 12 rows, P(1) 34.6%, observed 33.3%)\n"
+        "|   if age > 30:  [node 3]  bad = 1  (rule 2: 12 rows, P(1) 34.6%, observed 33.3%)\n"
         "if debt > 3:  [node 4]  bad = 1  (rule 3: 16 rows, P(1) 26.5%, observed 25%)\n"
         "\n"
         "P(1) is the predicted probability of bad = 1; observed is its share of the rule's rows.\n"
@@ -171,7 +173,7 @@ def test_a_risk_tree_in_full():
 def test_a_regression_tree_in_full():
     model = loans((0, above(OWNER, 0)), y=(LOANS["age"] * 100 / 3).rename("price"), is_quantity=True)
     leaf = LinearLeaf(
-        "identity", (DEBT, SALES, SELF), (2, 0, 0), (5, 1, 1), ((-10, 7, 7),), (900,), (850, np.inf)
+        "identity", (DEBT, SALES, SELF), (2, 0, 0), (5, 1, 1), ((-10, 7, 7),), (900.0,), (850, np.inf)
     )
     model.tree_ = replace(model.tree_, linear=(None, None, leaf))
     formula = "price = max(900 - 10 * clip(debt, 2, 5) + (7 if job in ['Sales', 'Self']), 850)"

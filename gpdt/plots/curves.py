@@ -1,4 +1,4 @@
-"""Fitness and size by generation, and accuracy against leaves."""
+"""Fitness and size by generation, and a score against leaves."""
 
 from __future__ import annotations
 
@@ -9,12 +9,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gpdt.export.captions import COLOURS
-from gpdt.plots.canvas import GREY, drawing
+from gpdt.export.captions import COLOURS, GREY
+from gpdt.plots.canvas import drawing
+
+TITLES = {"roc_auc": "AUC", "r2": "R²"}
 
 
 def plot_evolution(model: Any, *, figure: Figure | None = None) -> Figure:
-    """Draw fitness and size by generation, of an evolved model or a result of `evolve`."""
+    """Draw fitness and size by generation.
+
+    Parameters
+    ----------
+    model : evolved gpdt estimator, or a result of `evolve`
+    figure : matplotlib Figure, optional
+        To draw into. By default, a new one of pyplot's.
+
+    Returns
+    -------
+    Figure
+    """
     logbook = getattr(model, "logbook_", getattr(model, "logbook", None))
     if not logbook:
         raise ValueError(
@@ -36,18 +49,36 @@ def plot_evolution(model: Any, *, figure: Figure | None = None) -> Figure:
 
 
 def plot_size_curve(curve: pd.DataFrame, *, figure: Figure | None = None) -> Figure:
-    """Draw the table that `size_curve` returns: accuracy against leaves, with its standard error."""
-    if not {"leaves", "accuracy", "standard_error"} <= set(getattr(curve, "columns", ())):
+    """Draw a score against the number of leaves, with its standard error.
+
+    Parameters
+    ----------
+    curve : DataFrame
+        As `size_curve` returns it: `leaves`, a column named for the score, and `standard_error`.
+    figure : matplotlib Figure, optional
+        To draw into. By default, a new one of pyplot's.
+
+    Returns
+    -------
+    Figure
+    """
+    columns = list(getattr(curve, "columns", ()))
+    names = [name for name in columns if name not in ("leaves", "standard_error")]
+    if not names or len(columns) != len(names) + 2:
         raise TypeError("plot_size_curve takes the table that size_curve(model, X, y) returns.")
-    leaves, accuracy, error = curve["leaves"], curve["accuracy"], curve["standard_error"]
+    name = str(names[0])
+    leaves, score, error = curve["leaves"], curve[names[0]], curve["standard_error"]
+    if name.startswith("neg_"):  # scikit-learn negates a loss, and a reader does not
+        name, score = name.removeprefix("neg_"), -score
     with drawing(figure) as figure:
         (axes,) = _panels(figure, 1)
-        axes.fill_between(
-            leaves, accuracy - error, accuracy + error, color=COLOURS[0], alpha=0.15, linewidth=0
+        axes.fill_between(leaves, score - error, score + error, color=COLOURS[0], alpha=0.15, linewidth=0)
+        axes.plot(leaves, score, color=COLOURS[0], marker="o", markersize=4)
+        axes.set(
+            xlabel="leaves, at most", ylabel=f"{TITLES.get(name, name.replace('_', ' '))} on unseen rows"
         )
-        axes.plot(leaves, accuracy, color=COLOURS[0], marker="o", markersize=4)
-        axes.set(xlabel="leaves, at most", ylabel="accuracy on unseen rows")
-        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        if name.endswith("accuracy"):
+            axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     return figure
 
 

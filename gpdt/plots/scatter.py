@@ -1,114 +1,119 @@
-"""One split as a scatter plot: the rows that reach it, its line and its margin."""
+"""A split on numbers as a scatter plot: the rows that reach it, its line and its margin."""
 
 from __future__ import annotations
-
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from gpdt.export.captions import colour
+from gpdt.export.captions import GREY, INK, fill
+from gpdt.export.conditions import Range, Terms
 from gpdt.export.mixed import state, weighted_sum
 from gpdt.export.model import Model
-from gpdt.export.wording import words
-from gpdt.plots.canvas import INK
+from gpdt.export.wording import name, words
+from gpdt.plots.marks import Axis, Palette, draw_rows
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.features import Feature
 
-MAX_POINTS = 2_000  # of one panel
-MAX_BUBBLES = 40  # with more distinct values than this, the rows of a lane are spread out instead
 MAX_CLASS_LANES = 8
+STRIP = 0.3  # the width of the strip of missing values, in widths of the rest
 
 
-class Axis(NamedTuple):
-    title: str
-    values: np.ndarray
-    weight: float  # in the split; 0 for an axis that only keeps the classes apart
-    lanes: list[str] | None = None  # the names of the values 0, 1, ... if these are not quantities
+def draw_scatter(axes: Axes, model: Model, node: int, rows: Dataset, palette: Palette) -> tuple[Axis, Axis]:
+    """Draw the split, and return what its two axes show. Rows that a missing value routes stand apart."""
+    left, right = (model.branches[child] for child in model.children(node))
+    assert isinstance(left, Range) and isinstance(right, Range)
+    flags = (model.encoder.numbers.get(Feature(place, "missing")) for place in left.missing)
+    is_missing = rows.X[:, [flag for flag in flags if flag is not None]].any(axis=1)
+    # The sides as they read, which for "age < 18" are those of the split turned round.
+    is_turned = left.high.value == np.inf
+    threshold = left.low.value if is_turned else left.high.value
+    sides = model.children(node)[:: -1 if is_turned else 1]
+    every = _axes(model, left.terms, rows)
+    across, up = (axis._replace(values=axis.values[~is_missing]) for axis in every)
+    if not up.weight:
+        up = up._replace(values=every[1].values)
+    if left.column is not None and model.encoder.all_columns[left.column].is_whole and threshold % 1 == 0:
+        threshold += -0.5 if is_turned else 0.5  # the same split, but its line covers no row
+    limits = list(across.limits())
+    scores = across.weight * across.values + up.weight * every[1].values[~is_missing] - threshold
+    is_correct = (model.tree.predict(rows.X) == rows.y)[~is_missing]
+    _draw_line(axes, model, sides, across, up, threshold, scores[is_correct] if model.classes else None)
+    places, heights = every[0].values.copy(), every[1].values.copy()
+    if is_missing.any():
+        child = model.children(node)[right.takes_missing]
+        is_after = (child == sides[1]) == (across.weight > 0)
+        strip = _draw_strip(axes, limits, is_after, fill(model, child))
+        random = np.random.default_rng(0)
+        places[is_missing] = strip[0] + np.diff(strip) * random.uniform(0.4, 0.85, is_missing.sum())
+        if up.weight:
+            heights[is_missing] = np.interp(random.uniform(0.1, 0.9, is_missing.sum()), [0, 1], up.limits())
+        limits[is_after] = strip[1]
+    draw_rows(axes, places, up._replace(values=heights), rows.y, palette)
+    axes.set(xlim=limits, ylim=up.limits())
+    return across, up
 
 
-def axes_of_split(model: Model, node: int, X: np.ndarray, y: np.ndarray) -> tuple[Axis, Axis]:
+def _axes(model: Model, terms: Terms, rows: Dataset) -> tuple[Axis, Axis]:
     """Two axes in which the split is exactly a line: its first term, and the sum of the others."""
-    terms, columns = model.terms(node), [X[:, feature] for feature, _ in model.tree.terms(node)]
+    columns = [rows.X[:, model.encoder.numbers[feature]] for feature, _ in terms]
     single = []
     for (feature, weight), values in zip(terms[:2], columns, strict=False):
         lanes = (
             None if feature.kind == "number" else [state(model, feature, holds) for holds in (False, True)]
         )
-        single.append(Axis(words(model.column(feature).name), values, weight, lanes))
+        single.append(Axis(name(model.column(feature)), values, weight, lanes))
     if len(terms) == 2:
         return single[0], single[1]
     if len(terms) > 2:
         rest = sum(weight * values for (_, weight), values in zip(terms[1:], columns[1:], strict=True))
         summed = Axis(weighted_sum(model, terms[1:]), np.asarray(rest), 1.0)
         return (summed, single[0]) if single[0].lanes else (single[0], summed)
-    present, lane = np.unique(y, return_inverse=True)
+    if not model.classes:
+        return single[0], Axis(words(model.target or "y"), rows.y)
+    present, lane = np.unique(rows.y, return_inverse=True)
     if not 0 < len(present) <= MAX_CLASS_LANES:
-        return single[0], Axis("", np.zeros(len(y)), 0.0, [""])
+        return single[0], Axis("", np.zeros(len(rows)), lanes=[""])
     names = [words(model.classes[label]) for label in present]
-    return single[0], Axis(words(model.target or "class"), lane.astype(float), 0.0, names)
+    return single[0], Axis(words(model.target or "class"), lane.astype(float), lanes=names)
 
 
-def draw_split(
-    axes: Axes, model: Model, node: int, across: Axis, up: Axis, y: np.ndarray, is_correct: np.ndarray
+def _draw_line(
+    axes: Axes,
+    model: Model,
+    sides: list[int],
+    across: Axis,
+    up: Axis,
+    threshold: float,
+    scores: np.ndarray | None,
 ) -> None:
-    """The margin reaches to the nearest row on each side among those that the tree gets right."""
-    threshold = model.threshold(node)
-    scores = across.weight * across.values + up.weight * up.values - threshold
-    below, above = scores[is_correct & (scores <= 0)], scores[is_correct & (scores > 0)]
-    margin = (below.max() if below.size else 0.0, above.min() if above.size else 0.0)
-    limits = _limits(across), _limits(up)
-    heights = np.array(limits[1]) if up.lanes is None else np.repeat(np.arange(len(up.lanes)), 2)
+    """Tint each side as its subtree. The margin reaches to the nearest of `scores` on each side."""
+    below, above = ([], []) if scores is None else (scores[scores <= 0], scores[scores > 0])
+    margin = (max(below, default=0.0), min(above, default=0.0))
+    start, end = across.limits()
+    heights = np.array(up.limits()) if up.lanes is None else np.repeat(np.arange(len(up.lanes)), 2)
     # In a lane the other term is constant, so the line is a step.
     drawn = heights if up.lanes is None else heights + np.tile([-0.5, 0.5], len(up.lanes))
     line, low, high = ((threshold + score - up.weight * heights) / across.weight for score in (0, *margin))
     if up.lanes and not across.lanes:  # a lane's threshold may lie far outside the picture
-        room = limits[0][1] - limits[0][0]
-        line, low, high = np.clip([line, low, high], limits[0][0] - room, limits[0][1] + room)
+        line, low, high = np.clip([line, low, high], 2 * start - end, 2 * end - start)
     if across.lanes:
         line = np.where(line < 0, -0.5, np.where(line < 1, 0.5, 1.5))
-    else:
-        axes.fill_betweenx(drawn, low, high, color=INK, alpha=0.16, linewidth=0, gid="margin")
-    edges = min(limits[0][0], line.min()), max(limits[0][1], line.max())
-    for child, edge in zip(model.children(node), edges, strict=True):
-        tint = colour(model.tree.labels[child])
-        axes.fill_betweenx(drawn, edge, line, color=tint, alpha=0.09, linewidth=0, zorder=0)
-    axes.plot(line, drawn, color=INK, linewidth=1.2, zorder=3, gid="split")
-    _draw_rows(axes, across, up, y)
-    axes.set(xlim=limits[0], ylim=limits[1])
+    elif scores is not None:
+        axes.fill_betweenx(drawn, low, high, color=INK, alpha=0.16, linewidth=0, zorder=0.2, gid="margin")
+    edges = min(start, line.min()), max(end, line.max())
+    for child, edge in zip(sides[:: 1 if across.weight > 0 else -1], edges, strict=True):
+        axes.fill_betweenx(drawn, edge, line, color=fill(model, child), alpha=0.5, linewidth=0, zorder=0)
+    (artist,) = axes.plot(line, drawn, color=INK, linewidth=1.2, zorder=3, gid="split")
+    artist.set_clip_path(axes.axvspan(start, end, visible=False))
 
 
-def _limits(axis: Axis) -> tuple[float, float]:
-    if axis.lanes:
-        return -0.5, len(axis.lanes) - 0.5
-    low, high = (axis.values.min(), axis.values.max()) if axis.values.size else (0.0, 1.0)
-    room = 0.1 * (high - low) or 0.1 * abs(low) or 1
-    return low - room, high + room
-
-
-def _draw_rows(axes: Axes, across: Axis, up: Axis, y: np.ndarray) -> None:
-    """Rows keep their true places. Those that share one make a disc whose rings have the classes' areas."""
-    if not len(y):
-        return
-    random = np.random.default_rng(0)
-    rows = random.permutation(len(y))[:MAX_POINTS]
-    points = np.column_stack([across.values[rows], up.values[rows], y[rows]])
-    if up.lanes and len(np.unique(points[:, :2], axis=0)) > MAX_BUBBLES:
-        points[:, 1] += random.uniform(-0.36, 0.36, len(points))
-    points, counts = np.unique(points, axis=0, return_counts=True)
-    spots = np.unique(points[:, :2], axis=0, return_inverse=True)[1].ravel()
-    order = np.lexsort((counts, spots))  # at each spot the rarest class is the innermost
-    totals = np.cumsum(counts[order])
-    areas = totals - (totals - counts[order])[np.searchsorted(spots[order], spots[order])]
-    unit = min(np.clip(160 / np.sqrt(len(rows)), 5, 16), 420 / areas.max())
-    largest_first = np.lexsort((random.random(len(areas)), -areas))
-    points, areas = points[order][largest_first], areas[largest_first]
-    colours = [colour(int(label)) for label in points[:, 2]]
-    axes.scatter(
-        points[:, 0],
-        points[:, 1],
-        np.maximum(unit * areas, 4),
-        colours,
-        edgecolors="white",
-        lw=0.25,
-        rasterized=True,
-        gid="rows",
-    )
+def _draw_strip(axes: Axes, limits: list[float], is_after: bool, tint: str) -> tuple[float, float]:
+    """Draw the strip of missing values, and return its inner and its outer edge."""
+    inner = limits[is_after]
+    outer = inner + STRIP * (inner - limits[not is_after])
+    axes.axvspan(inner, outer, color="white", linewidth=0, zorder=0.4)
+    axes.axvspan(inner, outer, color=tint, alpha=0.5, linewidth=0, zorder=0.5, gid="missing")
+    axes.axvline(inner, color=GREY, linewidth=0.7, linestyle=":")
+    where = {"transform": axes.get_xaxis_transform(), "ha": "center", "va": "center"}
+    axes.text(0.8 * inner + 0.2 * outer, 0.5, "missing", where, size=7, rotation=90)
+    return inner, outer

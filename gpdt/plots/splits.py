@@ -1,4 +1,4 @@
-"""Every split's scatter plot, laid out as the tree or in a grid."""
+"""Every split's plot, laid out as the tree or in a grid."""
 
 from __future__ import annotations
 
@@ -6,21 +6,24 @@ import math
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from gpdt.checks import check_choice
-from gpdt.export.captions import class_name, colour, question, wrapped
-from gpdt.export.model import Model
-from gpdt.export.wording import count_of
-from gpdt.plots.canvas import INK, drawing
+from gpdt.export.captions import INK, class_name, question, wrapped
+from gpdt.export.leaves import quantity
+from gpdt.export.model import Model, encoded_rows
+from gpdt.export.wording import count_of, words
+from gpdt.plots.bars import draw_bars
+from gpdt.plots.canvas import drawing
 from gpdt.plots.layout import BORDER, GAP, shown_splits
-from gpdt.plots.scatter import axes_of_split, draw_split
+from gpdt.plots.marks import Palette
+from gpdt.plots.scatter import draw_scatter
 from gpdt.plots.tree import PADDING, Box, Sheet, draw_tree
-from gpdt.problem.inputs import as_labels
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.inputs import as_table
 
 PLOT_SIZE = (1.95, 1.55)  # inches
 GRID_COLUMNS = 3
@@ -36,26 +39,38 @@ def plot_splits(
     max_leaves: int = 16,
     figure: Figure | None = None,
 ) -> Figure:
-    """Draw each split over its own features, with the rows of X that reach it, its line and its margin.
+    """Draw each split with the rows that reach it.
 
-    Past `max_leaves`, the subtrees with the fewest rows are folded. The picture goes into `figure`, if given.
+    Parameters
+    ----------
+    model : fitted gpdt estimator
+    X : data frame or array of shape (rows, columns)
+    y : array of shape (rows,)
+    layout : {"tree", "grid"}, default="tree"
+    max_leaves : int, default=16
+        Past this many, the subtrees with the fewest rows are folded.
+    figure : matplotlib Figure, optional
+        To draw into. By default, a new one of pyplot's.
+
+    Returns
+    -------
+    Figure
     """
     check_choice("layout", layout, ["tree", "grid"])
     view = Model.of(model)
-    splits, encoded = shown_splits(view, max_leaves), model._encode(X)
-    labels = as_labels(y, len(encoded))
-    codes = pd.Index(model.classes_).get_indexer(labels)
-    if (codes < 0).any():
-        raise ValueError(f"y has the label {labels[codes < 0].tolist()[0]!r}, which the model never saw.")
-    is_correct = view.tree.predict(encoded) == codes
-    reaching = {node: rows for node, rows, _ in view.tree.partition(encoded) if node in splits}
+    splits, data = shown_splits(view, max_leaves), encoded_rows(model, X, y)
+    # Each category gets a lane, also one whose indicator the tree does not read.
+    columns, places = {feature.column for feature in view.features}, view.encoder.places()
+    encoded = view.encoder.transform(as_table(X), [place for column in columns for place in places[column]])
+    data = Dataset(encoded, data.y, None, data.n_classes)
+    palette = Palette(None if view.classes else np.quantile(data.y, [0.05, 0.5, 0.95]))
+    reaching = {node: rows for node, rows, _ in view.tree.partition(data.X) if node in splits}
     with drawing(figure) as figure:
         sheet = Sheet(figure)
-        panels: dict[int, Box] = {}
-        for node in splits:
-            rows = reaching[node]
-            panels[node] = Panel(sheet, view, node, encoded[rows], codes[rows], is_correct[rows])
-        room = _add_legend(figure, view)
+        panels: dict[int, Box] = {
+            node: Panel(sheet, view, node, data.take(reaching[node]), palette) for node in splits
+        }
+        room = _add_legend(figure, view, palette)
         if layout == "tree" or not panels:
             draw_tree(sheet, view, panels, room)
         else:
@@ -64,16 +79,16 @@ def plot_splits(
 
 
 class Panel(Box):
-    """A split's box, with its scatter plot under the text."""
+    """A split's box, with its plot under the text."""
 
-    def __init__(
-        self, sheet: Sheet, model: Model, node: int, X: np.ndarray, y: np.ndarray, is_correct: np.ndarray
-    ) -> None:
-        super().__init__(sheet, question(model, node, 38), count_of(len(y), "row"))
+    def __init__(self, sheet: Sheet, model: Model, node: int, rows: Dataset, palette: Palette) -> None:
+        super().__init__(sheet, question(model, node, 38), count_of(len(rows), "row"))
         self.text_height = self.size[1]
-        across, up = axes_of_split(model, node, X, y)
         self.axes = sheet.figure.add_axes(sheet.share(0, 0, *PLOT_SIZE))
-        draw_split(self.axes, model, node, across, up, y, is_correct)
+        features = [feature for feature, _ in model.terms(node)]
+        is_mixed = getattr(model.branches[model.children(node)[0]], "is_mixed", False)
+        draw = draw_scatter if is_mixed or any(each.kind == "number" for each in features) else draw_bars
+        across, up = draw(self.axes, model, node, rows, palette)
         for axis, content, width in ((self.axes.xaxis, across, 30), (self.axes.yaxis, up, 24)):
             axis.set_label_text(wrapped(content.title, width), size=8)
             axis.set_tick_params(length=2, pad=2, labelsize=7)
@@ -83,7 +98,13 @@ class Panel(Box):
                 axis.set_ticks(range(len(names)), names, parse_math=False)
             else:
                 is_whole = bool((content.values % 1 == 0).all())
-                axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_whole))
+                (low, high), locator = content.limits(), MaxNLocator(4, steps=[1, 2, 5, 10], integer=is_whole)
+                start, end = axis.get_view_interval()
+                low, high = (
+                    (start, end) if draw is draw_bars else (low, high)
+                )  # none in the strip of missing values
+                ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
+                axis.set_major_locator(FixedLocator(ticks))
         # The labels' room is measured, so that names of any length fit.
         inner, outer = self.axes.get_window_extent(), self.axes.get_tightbbox()
         assert outer is not None
@@ -104,13 +125,21 @@ def _shortened(name: str, n_lanes: int) -> str:
     return "\n".join(lines[:kept]) + ("…" if len(lines) > kept else "")
 
 
-def _add_legend(figure: Figure, model: Model) -> tuple[float, float]:
+def _add_legend(figure: Figure, model: Model, palette: Palette) -> tuple[float, float]:
     """Add the legend at the bottom, and return the width and the height that it needs."""
-    classes = model.classes[:MAX_LEGEND_CLASSES]
-    names = [wrapped(class_name(model, label), 24) for label in classes] + ["split", "margin"]
-    handles = [Line2D([], [], color=colour(label), marker="o", linestyle="") for label in range(len(classes))]
-    keys = [*handles, Line2D([], [], color=INK, linewidth=1.2), Patch(color=INK, alpha=0.16, linewidth=0)]
-    legend = figure.legend(keys, names, loc="lower center", ncols=min(len(names), 6), handlelength=1.4)
+    if palette.steps is None:
+        names = [wrapped(class_name(model, label), 24) for label in model.classes[:MAX_LEGEND_CLASSES]]
+        shown = np.arange(len(names))
+    else:
+        shown, target = palette.steps, words(model.target or "y")
+        signs = zip(("<=", "=", ">="), shown, strict=True)
+        names = [wrapped(f"{target} {sign} {quantity(model, step)}", 24) for sign, step in signs]
+    keys: list[Any] = [Line2D([], [], color=tint, marker="o", linestyle="") for tint in palette(shown)]
+    keys += [Line2D([], [], color=INK, linewidth=1.2), Patch(color=INK, alpha=0.16, linewidth=0)]
+    names += ["split", "margin"] if model.classes else ["split"]
+    legend = figure.legend(
+        keys[: len(names)], names, loc="lower center", ncols=min(len(names), 6), handlelength=1.4
+    )
     extent = legend.get_window_extent()
     return extent.width / figure.dpi + 2 * BORDER, extent.height / figure.dpi + PADDING
 

@@ -10,19 +10,29 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 
-from gpdt.export.captions import branches, edge, fill, leaf_caption, question
+from gpdt.export.captions import GREY, branches, edge, fill, leaf_caption, question
 from gpdt.export.model import Model
 from gpdt.export.wording import count_of
-from gpdt.plots.canvas import GREY, as_image, drawing
+from gpdt.plots.canvas import as_image, drawing
 from gpdt.plots.layout import Pair, plan_tree, shown_splits
 
 PADDING = 0.07  # inches
 
 
 def plot_tree(model: Any, *, max_leaves: int = 32, figure: Figure | None = None) -> Figure:
-    """Draw the tree, in a figure as large as its text needs.
+    """Draw a fitted tree, in a figure as large as its text needs.
 
-    Past `max_leaves`, the subtrees with the fewest rows are folded. The picture goes into `figure`, if given.
+    Parameters
+    ----------
+    model : fitted gpdt estimator
+    max_leaves : int, default=32
+        Past this many, the subtrees with the fewest rows are folded.
+    figure : matplotlib Figure, optional
+        To draw into. By default, a new one of pyplot's.
+
+    Returns
+    -------
+    Figure
     """
     view = Model.of(model)
     splits = shown_splits(view, max_leaves)

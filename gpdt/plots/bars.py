@@ -1,0 +1,64 @@
+"""A split on categories, or on whether a value is missing, with a lane for each answer."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gpdt.export.captions import INK, colour, fill
+from gpdt.export.conditions import Members, Unnamed, is_on, values_of
+from gpdt.export.model import Model
+from gpdt.export.wording import name, words
+from gpdt.plots.marks import Axis, Palette, draw_rows
+from gpdt.problem.dataset import Dataset
+
+MAX_LANES = 5  # on each side; the last gathers the rarest
+
+
+def draw_bars(axes: Axes, model: Model, node: int, rows: Dataset, palette: Palette) -> tuple[Axis, Axis]:
+    """Draw each lane's classes as a bar, or its targets as dots, and return what the two axes show."""
+    feature, _ = model.terms(node)[0]
+    goes_right = model.tree.scores(node, rows.X, np.arange(len(rows))) > 0
+    if isinstance(side := model.branches[model.children(node)[0]], Members):
+        codes, names = _categories(model, side.column, rows.X)
+    else:
+        codes, names = rows.X[:, model.encoder.numbers[feature]].astype(int), ["not missing", "missing"]
+    lanes, labels = np.zeros(len(rows), int), []
+    for child, is_here in zip(model.children(node)[::-1], (goes_right, ~goes_right), strict=True):
+        found, places, counts = np.unique(codes[is_here], return_inverse=True, return_counts=True)
+        order = np.argsort(-counts, kind="stable")
+        texts = [names[code] for code in found[order]] or [""]
+        if len(texts) > MAX_LANES:
+            texts[MAX_LANES - 1 :] = [f"{len(texts) - MAX_LANES + 1} more"]
+        start = len(labels)
+        labels += texts[::-1]
+        lanes[is_here] = len(labels) - 1 - np.argsort(order)[places].clip(max=MAX_LANES - 1)
+        axes.axhspan(
+            start - 0.5, len(labels) - 0.5, color=fill(model, child), alpha=0.5, linewidth=0, zorder=0
+        )
+    axes.axhline(start - 0.5, color=INK, linewidth=1.2, gid="split")
+    up = Axis(name(model.column(feature)), lanes, lanes=labels)
+    if model.classes:
+        ends = np.zeros(len(labels))
+        for label in np.unique(rows.y)[::-1]:  # the last class first, so that its counts share a baseline
+            counts = np.bincount(lanes[rows.y == label], minlength=len(labels))
+            axes.barh(range(len(labels)), counts, 0.66, ends, color=colour(label), gid="rows")
+            ends = ends + counts
+        across = Axis("rows", ends)
+        axes.set_xlim(0, 1.05 * max(ends.max(), 1))
+    else:
+        across = Axis(words(model.target or "y"), rows.y)
+        draw_rows(axes, rows.y, up, rows.y, palette)
+        axes.set_xlim(across.limits())
+    axes.set_ylim(up.limits())
+    return across, up
+
+
+def _categories(model: Model, column: int, X: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Each row's place among the column's values, read from its indicators, and their names."""
+    encoder = model.encoder
+    values, places = values_of(column, encoder), encoder.places()[column]
+    patterns = np.array([[is_on(encoder.features[at], value, encoder) for at in places] for value in values])
+    # The value that agrees with a row in the most indicators agrees in all.
+    codes = ((2 * X[:, places] - 1) @ (2 * patterns.T - 1.0)).argmax(axis=1)
+    return codes, [value.value if isinstance(value, Unnamed) else words(value) for value in values]
