@@ -178,7 +178,8 @@ class Reader:
         def medians(start):
             listed = "\n".join(re.findall(f"^{start}.* training median: (.*)", text, re.M))
             return {
-                name: float(value) for name, value in re.findall(r"(\w+) = ([-+.e\d]+?)(?:,|\.$)", listed, re.M)
+                name: float(value)
+                for name, value in re.findall(r"(\w+) = ([-+.e\d]+?)(?:,|\.$)", listed, re.M)
             }
 
         for place, (_, name) in enumerate(DERIVED):

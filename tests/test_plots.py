@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from any_tree import KINDS, any_model, applicants, asking, holding
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from samples import ODD_TEXTS, QUICK, odd_table, passengers, random_model
 
 import gpdt
+from gpdt.trees.tree import Question
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 X, Y = passengers()
@@ -80,12 +82,67 @@ def test_each_panel_has_the_splits_rows_line_and_margin(n_terms):
         assert band[[0, -1]] == pytest.approx([scores[scores <= 0].max(), scores[scores > 0].min()])
 
 
+@pytest.mark.parametrize("kind", ["costs", "number", "log", "logit", "softmax"])
+def test_any_tree_is_drawn_legibly(kind):
+    model, rows = any_model(kind, KINDS.index(kind), 4), applicants(100, 1, are_new=True)
+    assert_is_legible(gpdt.plot_splits(model, rows, model.predict(rows), figure=figure()))
+    assert "<img" in model._repr_html_()
+
+
+RISKS = pd.DataFrame({"debt": [1, 2, 3, 4, None] * 20, "job": [*"aabbbcccc", None] * 10})
+BAD = pd.Series([0] * 96 + [1] * 4, name="bad")
+
+
+@pytest.mark.parametrize("weight", [1.0, -1.0])
+@pytest.mark.parametrize("missing_right", [False, True])
+def test_missing_values_stand_on_the_side_that_they_go_to(weight, missing_right):
+    question = Question(((0, weight),), -2.5 * weight, (4,), missing_right)
+    model = holding(RISKS, BAD, lambda _, rows: asking([(0, question)], rows))
+    axes = gpdt.plot_splits(model, RISKS, BAD, figure=figure()).axes[1]
+    places, strip = drawn(axes, "rows").get_offsets()[:, 0], drawn(axes, "missing").get_bbox()
+    is_with_four = model.apply(RISKS)[4] == model.apply(RISKS)[3]
+    assert set(drawn(axes, "split").get_xdata()) == {2.5}
+    assert ((places > 4) if is_with_four else (places < 1)).sum() == 20
+    assert sum(strip.xmin < place < strip.xmax for place in places) == 20
+
+
+def test_a_set_of_categories_has_a_bar_for_each_on_its_side():
+    question = Question(((2, 1.0), (5, 1.0)), -0.5)  # b, or missing
+    model = holding(RISKS, BAD, lambda _, rows: asking([(0, question)], rows))
+    axes = gpdt.plot_splits(model, RISKS, BAD, figure=figure()).axes[1]
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["missing", "b", "a", "c"]
+    assert set(drawn(axes, "split").get_ydata()) == {1.5}
+    assert [bars.datavalues.tolist() for bars in axes.containers] == [[1, 0, 0, 3], [9, 30, 20, 37]]
+
+
+def test_leaves_of_one_class_differ_in_their_risk_and_its_colour():
+    model = holding(RISKS, BAD, lambda _, rows: asking([(0, Question(((1, 1.0), (5, 1.0)), -0.5))], rows))
+    picture = gpdt.plot_tree(model, figure=figure())
+    assert texts(picture).count("bad = 0") == 2
+    assert {"rule 1: 50 rows\nP(1) 1%\nobserved 0%", "rule 2: 50 rows\nP(1) 8.8%\nobserved 8%"} <= {
+        *texts(picture)
+    }
+    blueness = sorted(
+        blue - red for red, _, blue, _ in (box.get_facecolor() for box in picture.axes[0].patches)
+    )
+    assert blueness[0] < -0.05 < 0.05 < blueness[-1]
+
+
+@pytest.mark.parametrize(("name", "sign", "title"), [("roc_auc", 1, "AUC"), ("neg_log_loss", -1, "log loss")])
+def test_a_size_curve_of_any_score(name, sign, title):
+    curve = pd.DataFrame({"leaves": [1, 2], name: [sign * 0.5, sign * 0.6], "standard_error": 0.1})
+    (axes,) = gpdt.plot_size_curve(curve, figure=figure()).axes
+    assert (axes.lines[0].get_ydata().tolist(), axes.get_ylabel()) == ([0.5, 0.6], f"{title} on unseen rows")
+    with pytest.raises(TypeError, match="takes the table that size_curve"):
+        gpdt.plot_size_curve(curve.drop(columns=name))
+
+
 def test_a_large_tree_is_folded_and_a_single_leaf_is_drawn():
     model = gpdt.PrunedTreeClassifier(pruning=None).fit(X, Y)
     captions = "\n".join(texts(gpdt.plot_tree(model, max_leaves=4, figure=figure())))
     folded = sum(map(int, re.findall(r"(\d+) more rules", captions)))
     assert folded > 0
-    assert folded + captions.count("pure") == model.get_n_leaves()
+    assert folded + captions.count("observed") == model.get_n_leaves()
     same = ["always"] * len(X)
     assert "always" in texts(gpdt.plot_splits(gpdt.C45Classifier().fit(X, same), X, same, figure=figure()))
 
@@ -102,6 +159,9 @@ def test_curves_show_the_numbers_that_they_are_given():
     fitness, size = gpdt.plot_evolution(model, figure=figure()).axes
     assert fitness.lines[0].get_ydata().tolist() == model.logbook_.select("best")
     assert size.lines[1].get_ydata().tolist() == model.logbook_.select("mean_size")
+    result = gpdt.evolve(gpdt.make_toolbox(X, Y), population_size=20, generations=2, random_state=0)
+    fitness, _ = gpdt.plot_evolution(result, figure=figure()).axes
+    assert fitness.lines[0].get_ydata().tolist() == result.logbook.select("best")
     with pytest.raises(ValueError, match="not evolved"):
         gpdt.plot_evolution(gpdt.C45Classifier().fit(X, Y))
     curve = gpdt.size_curve(QUICK["compact"]().fit(X, Y), X, Y, cv="prefit")

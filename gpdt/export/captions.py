@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from colorsys import hls_to_rgb
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
+from gpdt.export.conditions import Members, Range, Unnamed
 from gpdt.export.leaves import answer, figures, outcome
 from gpdt.export.model import Model
 from gpdt.export.phrases import phrase
@@ -64,18 +66,30 @@ def _paled(tint: str, strength: float) -> str:
 
 
 def question(model: Model, node: int, width: int) -> str:
-    """The condition for a split's "yes"."""
-    return wrapped(phrase(model, model.branches[branches(model, node)["yes"]]), width)
+    """The condition for a split's "yes", and under it the answer for a missing value."""
+    side = model.branches[branches(model, node)["yes"]]
+    text, takes_missing = phrase(model, side), None
+    if isinstance(side, Members):
+        if model.names_missing(side.column) and Unnamed.MISSING in side.outside and "missing" not in text:
+            takes_missing = False
+    elif side.is_bounded and any(map(model.names_missing, side.maybe_missing)):
+        text, takes_missing = (
+            phrase(model, replace(side, present=frozenset(side.missing))),
+            side.takes_missing,
+        )
+    remark = "" if takes_missing is None else f"\n(missing: {'yes' if takes_missing else 'no'})"
+    return wrapped(text, width) + remark
 
 
 def branches(model: Model, node: int) -> dict[str, int]:
-    """The child that each answer to a split leads to. "yes" avoids a "not", and names the missing values."""
+    """The child that each answer to a split leads to. "yes" is the left one, unless that needs a "not"."""
 
-    def awkwardness(child: int) -> tuple[int, bool]:
-        text = phrase(model, model.branches[child])
-        return len(re.findall(" is not | not in ", text)), " is missing" not in text
+    def count_negations(child: int) -> int:
+        side = model.branches[child]
+        is_inequality = isinstance(side, Range) and side.is_bounded and not side.is_mixed
+        return 0 if is_inequality else len(re.findall(" is not | not in ", phrase(model, side)))
 
-    return dict(zip(("yes", "no"), sorted(model.children(node), key=awkwardness), strict=True))
+    return dict(zip(("yes", "no"), sorted(model.children(node), key=count_negations), strict=True))
 
 
 def leaf_caption(model: Model, leaf: int, width: int) -> tuple[str, str]:

@@ -59,6 +59,11 @@ class Range:
         return any(feature.kind != "number" for feature, _ in self.terms)
 
     @property
+    def is_bounded(self) -> bool:
+        """Whether it compares at all, and does not just ask whether a number is missing."""
+        return self.low <= self.high and (self.low.value, self.high.value) != (-inf, inf)
+
+    @property
     def maybe_missing(self) -> list[int]:
         return [column for column in self.missing if column not in self.present]
 

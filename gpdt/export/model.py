@@ -81,10 +81,6 @@ class Model:
     def terms(self, node: int) -> Terms:
         return tuple((self.encoder.features[feature], weight) for feature, weight in self.tree.terms(node))
 
-    def threshold(self, node: int) -> float:
-        """A row goes right where the sum of the terms exceeds this."""
-        return 0.0 - float(self.tree.bias[node])
-
     @cached_property
     def branches(self) -> dict[int, Condition]:
         """For each node but the root, what is true of those of its parent's rows that go there."""

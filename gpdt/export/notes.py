@@ -44,8 +44,7 @@ def _on_leaves(model: Model) -> Iterator[str]:
 def _on_numbers(model: Model) -> Iterator[str]:
     columns = model.encoder.all_columns
     ranges = [side for side in model.branches.values() if isinstance(side, Range)]
-    bounded = [side for side in ranges if side.low <= side.high and (side.low.offset or side.high.offset)]
-    if named := {place for side in bounded for place in side.missing} - model.imputed:
+    if named := {place for side in ranges if side.is_bounded for place in side.missing} - model.imputed:
         listed = ", ".join(name(columns[place]) for place in sorted(named))
         yield f"A missing number meets only the conditions that say so, in: {listed}."
     if model.imputed:

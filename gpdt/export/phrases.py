@@ -33,7 +33,7 @@ def _range(model: Model, side: Range) -> str:
     if side.low > side.high:
         taken = side.maybe_missing if side.takes_missing else []
         return " or ".join(f"{name(columns[place])} is missing" for place in taken) or "never"
-    if side.column is not None and (side.low.value, side.high.value) == (-math.inf, math.inf):
+    if side.column is not None and not side.is_bounded:
         return "always" if side.takes_missing else f"{name(columns[side.column])} is not missing"
     text = mixed_text(model, side) if side.is_mixed else _inequality(model, side)
     if side.takes_missing:

@@ -23,7 +23,8 @@ def draw_bars(axes: Axes, model: Model, node: int, rows: Dataset, palette: Palet
         codes, names = _categories(model, side.column, rows.X)
     else:
         codes, names = rows.X[:, model.encoder.numbers[feature]].astype(int), ["not missing", "missing"]
-    lanes, labels = np.zeros(len(rows), int), []
+    lanes = np.zeros(len(rows), int)
+    labels: list[str] = []
     for child, is_here in zip(model.children(node)[::-1], (goes_right, ~goes_right), strict=True):
         found, places, counts = np.unique(codes[is_here], return_inverse=True, return_counts=True)
         order = np.argsort(-counts, kind="stable")

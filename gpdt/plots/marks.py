@@ -57,5 +57,7 @@ def draw_rows(axes: Axes, across: np.ndarray, up: Axis, y: np.ndarray, palette: 
     unit = min(np.clip(160 / np.sqrt(len(rows)), 5, 16), 420 / areas.max())
     largest_first = np.lexsort((random.random(len(areas)), -areas))
     points, areas = points[order][largest_first], areas[largest_first]
-    sizes, style = np.maximum(unit * areas, 4), {"edgecolors": "white", "lw": 0.25, "rasterized": True}
-    axes.scatter(points[:, 0], points[:, 1], sizes, palette(points[:, 2]), gid="rows", **style)  # type: ignore[arg-type]
+    sizes, colours = np.maximum(unit * areas, 4), palette(points[:, 2])
+    axes.scatter(
+        points[:, 0], points[:, 1], sizes, colours, edgecolors="white", lw=0.25, rasterized=True, gid="rows"
+    )

@@ -37,7 +37,7 @@ def draw_scatter(axes: Axes, model: Model, node: int, rows: Dataset, palette: Pa
     limits = list(across.limits())
     scores = across.weight * across.values + up.weight * every[1].values[~is_missing] - threshold
     is_correct = (model.tree.predict(rows.X) == rows.y)[~is_missing]
-    _draw_line(axes, model, sides, across, up, threshold, scores[is_correct] if model.classes else None)
+    _draw_line(axes, model, sides, across, up, threshold, scores[is_correct])
     places, heights = every[0].values.copy(), every[1].values.copy()
     if is_missing.any():
         child = model.children(node)[right.takes_missing]
@@ -84,11 +84,11 @@ def _draw_line(
     across: Axis,
     up: Axis,
     threshold: float,
-    scores: np.ndarray | None,
+    scores: np.ndarray,
 ) -> None:
     """Tint each side as its subtree. The margin reaches to the nearest of `scores` on each side."""
-    below, above = ([], []) if scores is None else (scores[scores <= 0], scores[scores > 0])
-    margin = (max(below, default=0.0), min(above, default=0.0))
+    below, above = scores[scores <= 0], scores[scores > 0]
+    margin = (below.max() if below.size else 0.0, above.min() if above.size else 0.0)
     start, end = across.limits()
     heights = np.array(up.limits()) if up.lanes is None else np.repeat(np.arange(len(up.lanes)), 2)
     # In a lane the other term is constant, so the line is a step.
@@ -98,7 +98,7 @@ def _draw_line(
         line, low, high = np.clip([line, low, high], 2 * start - end, 2 * end - start)
     if across.lanes:
         line = np.where(line < 0, -0.5, np.where(line < 1, 0.5, 1.5))
-    elif scores is not None:
+    elif model.classes:
         axes.fill_betweenx(drawn, low, high, color=INK, alpha=0.16, linewidth=0, zorder=0.2, gid="margin")
     edges = min(start, line.min()), max(end, line.max())
     for child, edge in zip(sides[:: 1 if across.weight > 0 else -1], edges, strict=True):

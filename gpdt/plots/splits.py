@@ -98,11 +98,9 @@ class Panel(Box):
                 axis.set_ticks(range(len(names)), names, parse_math=False)
             else:
                 is_whole = bool((content.values % 1 == 0).all())
-                (low, high), locator = content.limits(), MaxNLocator(4, steps=[1, 2, 5, 10], integer=is_whole)
-                start, end = axis.get_view_interval()
-                low, high = (
-                    (start, end) if draw is draw_bars else (low, high)
-                )  # none in the strip of missing values
+                locator = MaxNLocator(4, steps=[1, 2, 5, 10], integer=is_whole)
+                # The strip of missing values has no ticks.
+                low, high = axis.get_view_interval() if draw is draw_bars else content.limits()
                 ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
                 axis.set_major_locator(FixedLocator(ticks))
         # The labels' room is measured, so that names of any length fit.
@@ -132,7 +130,7 @@ def _add_legend(figure: Figure, model: Model, palette: Palette) -> tuple[float, 
         shown = np.arange(len(names))
     else:
         shown, target = palette.steps, words(model.target or "y")
-        signs = zip(("<=", "=", ">="), shown, strict=True)
+        signs = zip(("<=", "=", ">="), palette.steps, strict=True)
         names = [wrapped(f"{target} {sign} {quantity(model, step)}", 24) for sign, step in signs]
     keys: list[Any] = [Line2D([], [], color=tint, marker="o", linestyle="") for tint in palette(shown)]
     keys += [Line2D([], [], color=INK, linewidth=1.2), Patch(color=INK, alpha=0.16, linewidth=0)]

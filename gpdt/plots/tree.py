@@ -78,11 +78,17 @@ class Box:
     """A node's frame and text. It knows its size before it knows its place."""
 
     def __init__(
-        self, sheet: Sheet, text: str, small_print: str = "", colours: tuple[str, str] | None = None
+        self,
+        sheet: Sheet,
+        text: str,
+        small_print: str = "",
+        colours: tuple[str, str] = ("#f8f9fb", "#c3cad2"),
+        *,
+        is_bold: bool = False,
     ) -> None:
-        """A leaf has `colours`, of its face and its frame."""
-        self.sheet, self.colours = sheet, colours or ("#f8f9fb", "#c3cad2")
-        self.texts = [sheet.write(text, weight="bold" if colours else "normal")]
+        """The `colours` are of the face and of the frame."""
+        self.sheet, self.colours = sheet, colours
+        self.texts = [sheet.write(text, weight="bold" if is_bold else "normal")]
         if small_print:
             self.texts.append(sheet.write(small_print, size=7.5))
         width = max(size[0] for _, size in self.texts) + 3 * PADDING
@@ -130,4 +136,5 @@ def draw_tree(sheet: Sheet, model: Model, splits: dict[int, Box], room: Pair = (
 def _end_box(sheet: Sheet, model: Model, node: int) -> Box:
     if model.children(node):
         return Box(sheet, f"{model.sizes[node]} more rules", count_of(model.tree.counts[node].sum(), "row"))
-    return Box(sheet, *leaf_caption(model, node, 18), (fill(model, node), edge(model, node)))
+    colours = fill(model, node), edge(model, node)
+    return Box(sheet, *leaf_caption(model, node, 18), colours, is_bold=not model.linear(node))
