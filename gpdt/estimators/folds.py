@@ -52,6 +52,10 @@ class Rows(NamedTuple):
         rows.weights[len(train) :] = 0
         return rows, self.take(test[self.weights[test] > 0])
 
+    def n_cases(self, groups: np.ndarray) -> float:
+        """How many independent rows these are worth, since a copy adds nothing."""
+        return float(self.weights.sum() * (groups.max() + 1) / len(groups))
+
     @property
     def strata(self) -> np.ndarray:
         """The class number of each row, or for a quantity 0."""

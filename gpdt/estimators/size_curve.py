@@ -72,7 +72,7 @@ def size_curve(
     if isinstance(cv, Integral):
         check_integer("cv", cv, 2)
         groups = group_equal_rows(rows)
-        folds, n_cases = make_folds(rows, groups, int(cv), 0), n_cases * (groups.max() + 1) / len(groups)
+        folds, n_cases = make_folds(rows, groups, int(cv), 0), rows.n_cases(groups)
     else:
         folds = list(check_cv(cv).split(rows.X, rows.strata if rows.has_classes else rows.y))
     if not folds:

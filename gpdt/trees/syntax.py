@@ -36,10 +36,10 @@ def as_python(text: str, encoder: Encoder) -> str:
 
 
 def _words(names: Iterable[str], text: str) -> re.Pattern[str]:
-    """What matches a quoted text, the longest of the names, or a lone "="."""
+    """What matches the longest of the names, a quoted text, or a lone "="."""
     bare = sorted((name for name in names if name in text and not NEEDS_QUOTES.fullmatch(name)), key=len)
     either = "|".join(map(re.escape, bare[::-1])) or "(?!)"
-    return re.compile(rf"(?P<quoted>{QUOTED})|(?<![\w.])(?:{either})(?!\w)|(?<![<>=!])=(?!=)")
+    return re.compile(rf"(?<![\w.])(?:{either})(?!\w)|(?P<quoted>{QUOTED})|(?<![<>=!])=(?!=)")
 
 
 def _name(match: re.Match[str]) -> str:

@@ -50,7 +50,7 @@ def make_study(
     nonnegative: bool = False,
 ) -> Study:
     """The arguments are the flags of `gpdt fit`. `nonnegative` refuses a quantity below 0, as for Poisson."""
-    drop, keep, categorical = (_find_all(table, names) for names in (drop, keep, categorical))
+    drop, keep, categorical = (find_all(table, names) for names in (drop, keep, categorical))
     weight, n_rows = weight and table.find(weight), len(table.cells)
     table = replace(table, notes=[*table.notes])  # the caller's keeps its rows
     name = table.find(target) if target else _default_target(table, weight)
@@ -81,7 +81,7 @@ def make_study(
     return Study(X, y, [(name, _kind(used[name])) for name in used], left_out, table.notes, found, weights)
 
 
-def _find_all(table: Table, names: Sequence[str]) -> list[str]:
+def find_all(table: Table, names: Sequence[str]) -> list[str]:
     """An entry is a column's name, or several with commas between."""
     lists = ([entry] if entry in table.cells else entry.split(",") for entry in names)
     return [table.find(name) for listed in lists for name in listed]

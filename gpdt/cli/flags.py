@@ -1,0 +1,120 @@
+"""The flags that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, readable=False, writable=True, path_type=Path)
+
+
+def _refuse_one_fold(_context: click.Context, _option: click.Parameter, folds: int) -> int:
+    if folds == 1:
+        raise click.BadParameter("one fold leaves no rows to test on; give 2 or more, or 0 to skip the test.")
+    return folds
+
+
+def _rows_or_share(_context: click.Context, _option: click.Parameter, size: float | None) -> float | None:
+    if size is None or 0 < size < 1:
+        return size
+    if not (size >= 1 and size.is_integer()):
+        raise click.BadParameter("give a whole number of rows, or a share of them such as 0.05.")
+    return int(size)
+
+
+def _number(
+    flag: str, least: int, text: str, most: int | None = None, **options: Any
+) -> Callable[[Any], Any]:
+    return click.option(flag, type=click.IntRange(least, most), metavar="N", help=text, **options)
+
+
+def _columns(flag: str, text: str) -> Callable[[Any], Any]:
+    return click.option(flag, metavar="COL,...", multiple=True, help=text)
+
+
+READING = [
+    click.option(
+        "--header/--no-header", default=None, help="Whether the table starts with names, if misjudged."
+    ),
+    click.option(
+        "--decimal", type=click.Choice([".", ","]), help="The decimal mark, for numbers like 1,234."
+    ),
+    click.option("--encoding", metavar="NAME", help="Of a file that is not UTF-8, UTF-16 or Windows-1252."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the largest visible]"),
+    click.option("--separator", metavar="CHAR", help="The character between cells, if misjudged."),
+    click.option("--skip", type=click.IntRange(0), metavar="N", help="Lines above the table, if misjudged."),
+    click.option("--all-rows", is_flag=True, help="Read rows of units, totals and remarks as data."),
+]
+WEIGHT = click.option(
+    "--weight", metavar="COL", help="The column that says how many rows each row counts as."
+)
+LABELLED = [
+    click.option("--target", metavar="COL", help="The column of true answers.  [default: as in training]"),
+    WEIGHT,
+    *READING,
+]
+RUNNING = [
+    _number("--seed", 0, "The same seed, the same result.", 2**32 - 1, default=0),
+    _number("--jobs", 1, "Cores to use; the result is the same.  [default: all]"),
+]
+LEARNING = [
+    click.option("--target", metavar="COL", help="The column to predict.  [default: the last]"),
+    click.option(
+        "--task", type=click.Choice(["classify", "regress"]), help="Classes or a quantity, if misjudged."
+    ),
+    WEIGHT,
+    _columns("--drop", "Columns to leave out."),
+    _columns("--keep", "Columns to use though they look like ids."),
+    _columns("--categorical", "Columns whose numbers are codes."),
+    click.option(
+        "--fitness",
+        metavar="NAME",
+        help="What to fit for. Classes: auto (good probabilities), log_loss, accuracy or balanced_accuracy."
+        " A quantity: squared_error, absolute_error or poisson.",
+    ),
+    click.option(
+        "--cost",
+        metavar="TRUE:PREDICTED=N",
+        multiple=True,
+        help="What one kind of error costs; the others cost 1. Repeat it for more.",
+    ),
+    _number("--max-leaves", 2, "The most rules.  [default: 16]"),
+    _number("--max-depth", 1, "The most questions on a path.  [default: 6 at 16 leaves]"),
+    click.option(
+        "--min-leaf",
+        type=float,
+        metavar="N",
+        callback=_rows_or_share,
+        help="The fewest rows in a rule, or their share.  [default: 20, or 1% if less]",
+    ),
+    _number("--features-per-split", 1, "The most columns in a question.  [default: 2]"),
+    _number("--features-per-leaf", 0, "Above 0, a leaf is a formula of so many columns.  [default: 0]"),
+    _columns("--increasing", "The prediction, or the last class's probability, may only rise with these."),
+    _columns("--decreasing", "It may only fall with these."),
+    click.option(
+        "--first-split",
+        metavar="CONDITION",
+        multiple=True,
+        help="A rule of your own that comes first, such as 'age < 18'. Repeat it for more.",
+    ),
+    click.option(
+        "--primitives",
+        metavar="NAME,...",
+        multiple=True,
+        help="Also try these of the columns: ratio, product, difference, log.",
+    ),
+    _number("--folds", 0, "Of the cross-validation; 0 skips it.", 1000, default=5, callback=_refuse_one_fold),
+    *RUNNING,
+    *READING,
+]
+
+
+def with_options(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
