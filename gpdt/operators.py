@@ -1,6 +1,6 @@
 """Operators to register in a toolbox, and the pieces to write more with."""
 
-from gpdt.compact.operators import (
+from gpdt.gp.guided import (
     greedy_individual,
     mate_regions,
     move_split,
@@ -9,18 +9,18 @@ from gpdt.compact.operators import (
     regrow_subtree,
     survive_distinct,
 )
-from gpdt.evolution.grammar import Constant, Feature, Individual, Node, Root, Split, constant
-from gpdt.evolution.hook import post_evolution
-from gpdt.evolution.stock import (
+from gpdt.gp.hook import post_evolution
+from gpdt.gp.nodes import Constant, Feature, Node, Root, Split, constant
+from gpdt.gp.operators import (
     mate_subtrees,
     mutate,
     mutate_point,
     mutate_subtree,
     ramped_individual,
     random_subtree,
-    select_tournament,
-    survive_elitist,
 )
+from gpdt.loop.individual import Individual
+from gpdt.loop.selection import select_tournament, survive_elitist
 from gpdt.trees.simplify import simplify
 
 __all__ = [

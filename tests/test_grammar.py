@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import gpdt
-from gpdt.evolution import seeds
+from gpdt.loop import seeds
 from gpdt.operators import Constant, Root, constant
 
 SEEDS = st.integers(0, 2**31)
@@ -169,6 +169,6 @@ def test_an_individual_survives_pickle_and_the_way_through_tree(seed):
 
 @given(st.integers(0, 2**63 - 1), st.integers(-2, 10**6), st.integers(0, 12), st.integers(0, 1000))
 def test_compiled_seeds_equal_pythons(seed, slot, alias, call):
-    assert seeds._call_seed(seed, slot, alias, call) == seeds.alias_seed(
+    assert seeds.call_seed(seed, slot, alias, call) == seeds.alias_seed(
         seeds.derive(seed, slot), alias, call
     )

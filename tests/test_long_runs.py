@@ -182,7 +182,7 @@ def test_islands_give_one_tree_here_in_processes_and_on_dask(fit):
     cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
     with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
         assert outcome(fit(control=control)) == here
-        assert any(client.run(lambda: "gpdt.evolution.run" in __import__("sys").modules).values())
+        assert any(client.run(lambda: "gpdt.loop.run" in __import__("sys").modules).values())
 
 
 def test_threads_give_the_same_tree_also_inside_a_parallel_grid_search():

@@ -10,7 +10,7 @@ import pytest
 from deap import algorithms, base, gp, tools
 
 import gpdt
-from gpdt.evolution.seeds import ALIASES
+from gpdt.loop.seeds import ALIASES
 from gpdt.operators import Node, constant
 
 SMALL = {"population_size": 30, "generations": 6}
@@ -215,7 +215,7 @@ def test_changes_that_could_not_take_effect_are_refused(new_toolbox):
     toolbox = new_toolbox()
     with pytest.raises(AttributeError, match="data"):
         toolbox.data = toolbox.data
-    with pytest.raises(TypeError, match="grammar is fixed"):
+    with pytest.raises(TypeError, match="has the type Node"):
         toolbox.pset.addPrimitive(abs, [Node], Node)
     with pytest.raises(TypeError, match="make_toolbox has no setting 'depth'"):
         new_toolbox(depth=3)

@@ -125,7 +125,7 @@ def test_a_frame_of_costs_is_read_by_its_labels(load):
         for fitness in (costs.iloc[::-1, [1, 2, 0]], costs.to_numpy())
     ]
     assert described[0] == described[1]
-    with pytest.raises(ValueError, match="no row or no column for the class"):
+    with pytest.raises(ValueError, match="no row or no column for .Iris-virginica"):
         gpdt.make_toolbox(X, y, fitness=costs.iloc[:2])
 
 

@@ -56,8 +56,7 @@ class TreeEstimator(Editable, BaseEstimator):
             seed = draw_seed(getattr(self, "random_state", 0))
             table = as_table(X)
             training = self._prepare(table, y, sample_weight)
-            validate_data(self, table, skip_check_array=True)
-            self.target_name_, self.target_reading_ = describe_target(y)
+            self._note_table(table, y)
             self._fit(training, seed)
         except BaseException:  # a failed fit must not leave half of one model and half of another
             self.__dict__ = before
@@ -112,6 +111,10 @@ class TreeEstimator(Editable, BaseEstimator):
         return {"text/plain": repr(self)} | (
             {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
         )
+
+    def _note_table(self, table: Any, y: Any) -> None:
+        validate_data(self, table, skip_check_array=True)
+        self.target_name_, self.target_reading_ = describe_target(y)
 
     def _check_parameters(self) -> None:
         """Raise ValueError, naming the parameter, before any work is done."""

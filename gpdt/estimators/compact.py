@@ -13,17 +13,15 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from gpdt.checks import check_integer
-from gpdt.compact.operators import search_of
-from gpdt.compact.search import Search
-from gpdt.compact.sizes import ROWS, smaller_trees
-from gpdt.compact.toolbox import build_compact_toolbox
 from gpdt.estimators.base import TreeClassifier, presented
 from gpdt.estimators.evolved import EvolvedEstimator
-from gpdt.evolution.control import RunControl
-from gpdt.evolution.toolbox import MAX_TERMS, Toolbox
-from gpdt.problem.dataset import Dataset
+from gpdt.gp.compact import build_compact_toolbox
+from gpdt.gp.toolbox import MAX_TERMS, Toolbox
+from gpdt.loop.control import RunControl
+from gpdt.problem.constraints import Constraints
+from gpdt.problem.losses.log_loss import LogLoss
+from gpdt.problem.problem import Penalties, Problem
 from gpdt.problem.training import Training
-from gpdt.threads import thread_map
 from gpdt.trees.tree import Tree
 
 MAX_LEAVES = 256
@@ -122,34 +120,14 @@ class CompactTreeClassifier(TreeClassifier, EvolvedEstimator):
     def _learn(self, training: Training, seed: int) -> Tree:
         started, seed = time.monotonic(), self._run_seed(seed)
         rng, sample = np.random.default_rng(seed), _sampled(training, self.max_samples, seed)
-        settings = {name: getattr(self, name) for name in ("max_leaves", "features_per_split", "teacher")}
-        toolbox = self._configured(build_compact_toolbox(training, sample.data, **settings, rng=rng))
+        limits = Constraints(self.max_leaves, self.max_leaves - 1, self.features_per_split)
+        problem = Problem.of(sample.data, LogLoss(), limits, rng)
+        problem = replace(problem, penalties=Penalties(leaf=5.0, column=2.0))
+        toolbox = self._configured(build_compact_toolbox(sample, problem))
         generations = _suited_generations(len(sample.data)) if self.generations is None else self.generations
-        run, stopped_by = self._search(toolbox, self.population_size, generations, seed, started)
-        tree, search = self._finish(toolbox, run, stopped_by), search_of(toolbox)
-        sample = _sampled(sample, ROWS, seed)
-        try:
-            self._keep_smaller_trees(tree, search, sample, training.real, rng)
-        except KeyboardInterrupt:
-            self.stopped_by_ = "interrupt"
-            self._keep_smaller_trees(tree, search, sample, training.real, rng)
+        tree = self._evolve(toolbox, self.population_size, generations, seed, started).tree
+        self.smaller_trees_ = [presented(tree.subtree(0, 0), training)]
         return tree
-
-    def _keep_smaller_trees(
-        self, tree: Tree, search: Search, sample: Training, real: Dataset, rng: np.random.Generator
-    ) -> None:
-        trees = smaller_trees(
-            tree, search, sample.data, rng, hurried=self.stopped_by_ in ("interrupt", "max_time")
-        )
-        if self.stopped_by_ == "interrupt" and len(real) > HURRIED_ROWS:
-            trees = trees[:1]
-
-        def entry(scaled: Tree) -> dict[str, Any]:
-            shown = presented(scaled, sample)
-            return shown | {"tree": replace(shown["tree"], counts=shown["tree"].count(real))}
-
-        with thread_map(self.n_jobs) as map_trees:
-            self.smaller_trees_ = list(map_trees(entry, trees))
 
 
 def _suited_generations(n_rows: int) -> int:

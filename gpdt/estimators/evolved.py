@@ -10,16 +10,15 @@ from typing import Any
 
 from gpdt.checks import check_choice, check_integer, check_number
 from gpdt.estimators.base import TreeEstimator
-from gpdt.evolution.checkpoint import read_header
-from gpdt.evolution.control import RunControl, checked_control
-from gpdt.evolution.loop import Result, finish, search
-from gpdt.evolution.run import Run
-from gpdt.evolution.toolbox import Toolbox
-from gpdt.trees.tree import Tree
+from gpdt.gp.toolbox import Toolbox
+from gpdt.loop.checkpoint import read_header
+from gpdt.loop.control import RunControl, checked_control
+from gpdt.loop.evolve import Result, finish, search
+from gpdt.loop.run import Run
 
 
 class EvolvedEstimator(TreeEstimator):
-    """A subclass's `_learn` calls `_run_seed`, `_configured`, `_search` and `_finish`, in that order."""
+    """A subclass's fit calls `_run_seed`, `_configured` and `_evolve`, in that order."""
 
     configure: Callable[[Toolbox], Any] | None
     control: RunControl | None
@@ -54,6 +53,14 @@ class EvolvedEstimator(TreeEstimator):
             self.configure(toolbox)
         return toolbox
 
+    def _evolve(
+        self, toolbox: Toolbox, population_size: int, generations: int, seed: int, started: float
+    ) -> Result:
+        """Search, run the hook, and keep the record of the run. `started` is the fit's `time.monotonic()`."""
+        return self._noted(
+            finish(toolbox, *self._search(toolbox, population_size, generations, seed, started))
+        )
+
     def _search(
         self, toolbox: Toolbox, population_size: int, generations: int, seed: int, started: float
     ) -> tuple[Run, str]:
@@ -63,12 +70,10 @@ class EvolvedEstimator(TreeEstimator):
     def _time_left(self, started: float) -> float | None:
         return None if self.max_time is None else max(0.0, self.max_time - (time.monotonic() - started))
 
-    def _finish(self, toolbox: Toolbox, run: Run, stopped_by: str) -> Tree:
-        """Run the hook, and keep the record of the search."""
-        self._result: Result = finish(toolbox, run, stopped_by)
-        self.logbook_, self.steps_ = run.logbook, self._result.steps
-        self.stopped_by_ = self._result.stopped_by
-        return self._result.tree
+    def _noted(self, result: Result) -> Result:
+        self._run = result.state()  # for a warm start; unlike the result's tree, it holds no rows
+        self.logbook_, self.steps_, self.stopped_by_ = result.logbook, result.steps, result.stopped_by
+        return result
 
     def _earlier_run(self) -> Run | None:
-        return getattr(self, "_result", None) if self.warm_start else None
+        return getattr(self, "_run", None) if self.warm_start else None

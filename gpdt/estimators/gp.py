@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
-from copy import deepcopy
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy, deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from gpdt.checks import check_integer
 from gpdt.estimators.base import TreeClassifier, presented
+from gpdt.estimators.empty_classes import with_empty_classes, without_empty_classes
 from gpdt.estimators.evolved import EvolvedEstimator
-from gpdt.evolution.control import RunControl, checked_control
-from gpdt.evolution.grammar import Individual
-from gpdt.evolution.hook import emphasised
-from gpdt.evolution.loop import hooked, search
-from gpdt.evolution.run import Run
-from gpdt.evolution.seeds import derive
-from gpdt.evolution.toolbox import SETTINGS, Toolbox, build_toolbox
+from gpdt.gp import hook
+from gpdt.gp.derived import with_derived_columns
+from gpdt.gp.fitness import METRICS, class_emphasis
+from gpdt.gp.toolbox import SETTINGS, Toolbox, build_toolbox
+from gpdt.loop.control import RunControl, checked_control
+from gpdt.loop.evolve import Result, finish, hooked, result_of, search
+from gpdt.loop.hook import Step
+from gpdt.loop.run import Run
+from gpdt.loop.seeds import derive
+from gpdt.loop.toolbox import is_registered
 from gpdt.problem.dataset import Dataset
+from gpdt.problem.losses.costs import checked_costs
 from gpdt.problem.training import Training
 from gpdt.pruning.holdout import class_factors
 from gpdt.pruning.strength import check_prune_lambda, choose_lambda, warn_if_collapsed
@@ -45,6 +52,8 @@ class GPDTClassifier(TreeClassifier, EvolvedEstimator):
         The most decisions on a path, in the first generation and ever.
     features_per_split : int
         The number of terms in a split.
+    primitives : list of "ratio", "product", "difference" and "log", or None
+        Functions of columns that the grammar may put in a feature's place, two levels deep at most.
     fitness : "accuracy", "balanced_accuracy", "macro_f1" or a matrix
         A matrix holds the cost of each true class (row) and predicted class (column), as in `classes_`.
     margin_iterations : int
@@ -93,6 +102,7 @@ class GPDTClassifier(TreeClassifier, EvolvedEstimator):
         init_depth: int = 3,
         max_depth: int = 6,
         features_per_split: int = 2,
+        primitives: Sequence[str] | None = None,
         fitness: Any = "accuracy",
         margin_iterations: int = 10_000,
         margin_sigma: float = 0.01,
@@ -117,6 +127,7 @@ class GPDTClassifier(TreeClassifier, EvolvedEstimator):
         self.init_depth = init_depth
         self.max_depth = max_depth
         self.features_per_split = features_per_split
+        self.primitives = primitives
         self.fitness = fitness
         self.margin_iterations = margin_iterations
         self.margin_sigma = margin_sigma
@@ -134,7 +145,17 @@ class GPDTClassifier(TreeClassifier, EvolvedEstimator):
         self.random_state = random_state
 
     def with_leaves(self, max_leaves: int) -> Self:
-        """A fitted copy that holds the fittest tree of `front_` with at most this many leaves."""
+        """Choose another tree of `front_`.
+
+        Parameters
+        ----------
+        max_leaves : int
+
+        Returns
+        -------
+        GPDTClassifier
+            A fitted copy that holds the fittest tree with at most this many leaves.
+        """
         check_is_fitted(self)
         if not self.front_:
             raise ValueError("with_leaves needs a front of trees: fit with configure=gpdt.trade_off_size.")
@@ -148,54 +169,114 @@ class GPDTClassifier(TreeClassifier, EvolvedEstimator):
         super()._check_parameters()
         check_prune_lambda(self.prune_lambda)
 
-    def _learn(self, training: Training, seed: int) -> Tree:
-        started, seed = time.monotonic(), self._run_seed(seed)
-        toolbox = self._toolbox(training, training.data.sample(self.max_samples, np.random.default_rng(seed)))
+    def _fit(self, training: Training, seed: int) -> None:
+        started, seed, present = time.monotonic(), self._run_seed(seed), without_empty_classes(training)
+        fitness = fitness_of_present(self.fitness, training)
+        settings: dict[str, Any] = {name: getattr(self, name) for name in SETTINGS} | {
+            "fitness": fitness,
+            "prune_lambda": None,
+        }
+
+        def new_toolbox(data: Dataset) -> Toolbox:
+            return self._configured(build_toolbox(present, data, **settings))
+
+        toolbox = new_toolbox(present.data.sample(self.max_samples, np.random.default_rng(seed)))
         # The search comes before the choice of λ, so that a fit that is stopped has a tree to keep.
         run, stopped_by = self._search(toolbox, self.population_size, self.generations, seed, started)
+        unpruned = list[tuple[Tree, list[Step]]]()
+
+        def final() -> Tree:
+            unpruned.append(hooked(toolbox, run))
+            return unpruned[0][0]
+
         try:
             if toolbox.prune_lambda is None:  # else `configure` has set it
-                toolbox.prune_lambda = self._choose_lambda(training, toolbox, run, stopped_by, started)
+                trial = partial(self._trial, new_toolbox, toolbox.class_emphasis, run, stopped_by, started)
+                learner = Learner(trial, final, class_factors(present) * toolbox.class_emphasis)
+                data = hook.emphasised(toolbox.data, toolbox)
+                toolbox.prune_lambda = choose_lambda(self.prune_lambda, learner, data, run._seed)
         except (_Stopped, KeyboardInterrupt) as error:
             toolbox.prune_lambda = FIXED_LAMBDA
             stopped_by = str(error) if isinstance(error, _Stopped) else "interrupt"
-        self.prune_lambda_ = toolbox.prune_lambda
-        tree = self._finish(toolbox, run, stopped_by)
-        front = run.front if len(toolbox.fitness_weights) > 1 else []
-        self.front_ = [_trade_off(individual, toolbox, training) for individual in front]
-        warn_if_collapsed(self.prune_lambda, self.prune_lambda_, tree)
-        return tree
+        if unpruned and is_registered(
+            toolbox, post_evolution=hook.post_evolution
+        ):  # the ES need not run again
+            pruned = hook.pruned(*unpruned[0], hook.emphasised(toolbox.data, toolbox), toolbox.prune_lambda)
+            result = result_of(run, *pruned, stopped_by)
+        else:
+            result = finish(toolbox, run, stopped_by)
+        self._keep(self._noted(result), toolbox, training)
+        warn_if_collapsed(self.prune_lambda, self.prune_lambda_, result.tree)
 
-    def _toolbox(self, training: Training, data: Dataset) -> Toolbox:
-        settings: dict[str, Any] = {name: getattr(self, name) for name in SETTINGS} | {"prune_lambda": None}
-        return self._configured(build_toolbox(training, data, **settings))
-
-    def _choose_lambda(
-        self, training: Training, toolbox: Toolbox, run: Run, stopped_by: str, started: float
-    ) -> Any:
+    def _trial(
+        self,
+        new_toolbox: Callable[[Dataset], Toolbox],
+        emphasis: np.ndarray,
+        run: Run,
+        stopped_by: str,
+        started: float,
+        rows: Dataset,
+        fold: int,
+    ) -> Tree:
+        """The tree of a whole run like the main one, but on fewer rows and with no pruning."""
+        if stopped_by in ("interrupt", "max_time"):
+            raise _Stopped(stopped_by)
+        toolbox = new_toolbox(rows.reweighted(rows.weights / emphasis[rows.y]))
         control = replace(checked_control(self.control), callback=None, patience=None, checkpoint=None)
+        limits = control, self._time_left(started), self.n_jobs, self.verbose
+        state, reason = search(
+            toolbox, self.population_size, run.generation, None, *limits, derive(run._seed, fold)
+        )
+        if reason != "generations":
+            raise _Stopped(reason)
+        return hooked(toolbox, state)[0]
 
-        def learn(rows: Dataset, fold: int) -> Tree:
-            """A whole run like the main one, but on fewer rows and with no pruning."""
-            if stopped_by in ("interrupt", "max_time"):
-                raise _Stopped(stopped_by)
-            trial = self._toolbox(training, rows.reweighted(rows.weights / toolbox.class_emphasis[rows.y]))
-            limits = control, self._time_left(started), self.n_jobs, self.verbose
-            state, reason = search(
-                trial, self.population_size, run.generation, None, *limits, derive(run._seed, fold)
-            )
-            if reason != "generations":
-                raise _Stopped(reason)
-            return hooked(trial, state, trial.data)
+    def _keep(self, result: Result, toolbox: Toolbox, training: Training) -> None:
+        """Hold the result's tree and its front, in the user's units."""
+        front = result.front if result._champion.objectives.shape[1] > 1 else []
+        rows = without_empty_classes(training).data
+        trees = [result.tree, *(simplify(toolbox.to_tree(individual), rows) for individual in front)]
+        trees, training = with_derived_columns(
+            [with_empty_classes(tree, training) for tree in trees], training
+        )
+        main, *entries = (presented(tree, training) for tree in trees)
+        self.encoder_, self.prune_lambda_ = training.encoder, toolbox.prune_lambda
+        self._hold(main)
+        pairs = zip(front, entries, strict=True)
+        self.front_ = [{"fitness": list(individual.fitness.values), **entry} for individual, entry in pairs]
 
-        factors = class_factors(training) * toolbox.class_emphasis
-        learner = Learner(learn, lambda: hooked(toolbox, run, toolbox.data), factors)
-        return choose_lambda(self.prune_lambda, learner, emphasised(toolbox.data, toolbox), run._seed)
+    def _model_of(self, training: Training, toolbox: Toolbox, result: Result) -> Self:
+        """A fitted copy that holds the result of `evolve`."""
+        model = copy(self).set_params(
+            population_size=result._settings["population_size"],
+            generations=result.generation,
+            crossover_probability=toolbox.crossover_probability,
+            prune_lambda=toolbox.prune_lambda,
+            random_state=result._seed,
+        )
+        model.classes_ = training.classes
+        model._keep(model._noted(result), toolbox, training)
+        return model
+
+    def _estimate_leaves(self, tree: Tree, training: Training) -> Tree:
+        """An edit labels the leaves for the fitness, as the hook does."""
+        data, fitness = training.data, self.fitness
+        costs = fitness if isinstance(fitness, str) else checked_costs(fitness, training.classes, METRICS)
+        weights = data.weights * class_emphasis(costs, data.class_totals())[data.y]
+        return super()._estimate_leaves(tree, replace(training, data=data.reweighted(weights)))
 
 
-def _trade_off(individual: Individual, toolbox: Toolbox, training: Training) -> dict[str, Any]:
-    tree = simplify(toolbox.to_tree(individual), training.data)
-    return {"fitness": list(individual.fitness.values), **presented(tree, training)}
+def fitness_of_present(fitness: Any, training: Training) -> Any:
+    """A matrix of costs without the classes of no weight, if it has them."""
+    present = np.flatnonzero(training.data.class_totals())
+    if isinstance(fitness, str | pd.DataFrame) or len(present) == len(training.classes):
+        return fitness
+    is_of_present = np.shape(np.array(fitness, object)) == (len(present),) * 2
+    return (
+        fitness
+        if is_of_present
+        else checked_costs(fitness, training.classes, METRICS)[np.ix_(present, present)]
+    )
 
 
 class _Stopped(Exception):

@@ -13,8 +13,8 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from gpdt.estimators.base import TreeClassifier
-from gpdt.evolution.grammar import Individual
-from gpdt.evolution.toolbox import Toolbox
+from gpdt.gp.toolbox import Toolbox
+from gpdt.loop.individual import Individual
 from gpdt.problem.features import Feature
 from gpdt.trees.tree import Tree
 

@@ -78,7 +78,7 @@ def visit(tree: Tree, data: Dataset) -> Iterator[tuple[Discriminant, np.ndarray,
     Rows that go by the split's side for missing values have no distance to the line, and are left out.
     """
     check_has_classes(data)
-    reaching = {0: np.arange(len(data))}
+    data, reaching = tree.extended(data), {0: np.arange(len(data))}
     for split in discriminants(tree):
         rows, line = reaching.pop(split.node), np.array([*split.weights, split.bias])
         question = tree.question(split.node)

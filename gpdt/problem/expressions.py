@@ -20,8 +20,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "difference": np.subtract,
     "log": np.log,
     "maximum": np.maximum,
+    "greater": np.greater,
 }
-SYMBOLS = {"ratio": "/", "product": "*", "difference": "-"}
+SYMBOLS = {"ratio": "/", "product": "*", "difference": "-", "greater": ">"}
 PRIMITIVES = ("ratio", "product", "difference", "log")  # what `primitives=` may list
 
 
@@ -38,20 +39,29 @@ class Expression:
 
         `values_of` gives a feature in the user's units, with NaN for a missing number.
         """
-        arguments = [
-            each.evaluate(values_of, n_rows)
-            if isinstance(each, Expression)
-            else values_of(each)
-            if isinstance(each, Feature)
-            else each
-            for each in self.arguments
-        ]
-        with np.errstate(all="ignore"):
-            result = np.asarray((self.function or FUNCTIONS[self.name])(*arguments), np.float64)
-        is_known = np.broadcast_to(np.isfinite(result), n_rows)
-        for argument in arguments:
-            is_known = is_known & ~np.isnan(argument)
-        return np.where(is_known, result, np.nan)
+        values, is_known = self._evaluate(values_of, n_rows)
+        return np.where(is_known, values, np.nan)
+
+    def _evaluate(
+        self, values_of: Callable[[Feature], np.ndarray], n_rows: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The function's result, which may be of booleans, and the rows in which it is not missing."""
+        arguments, is_known, shapes = list[Any](), np.ones(n_rows, bool), [(n_rows,), ()]
+        values: Any
+        for each in self.arguments:
+            if isinstance(each, Expression):
+                values, known = each._evaluate(values_of, n_rows)
+                # A user's function may take a test's result, for `&` or `np.where`.
+                values = values if self.function and values.dtype == bool else np.where(known, values, np.nan)
+            else:
+                values = values_of(each) if isinstance(each, Feature) else each
+                known = ~np.isnan(values)
+            arguments.append(values.copy() if self.function and isinstance(each, Feature) else values)
+            is_known &= known
+            shapes = shapes[:1] if np.ndim(values) else shapes
+        result = call(self.name, self.function or FUNCTIONS[self.name], arguments, shapes)
+        result = result if result.ndim else np.full(n_rows, result)
+        return result, is_known & np.isfinite(result)
 
     def features(self) -> Iterator[Feature]:
         """The features that it reads, at any depth."""
@@ -74,6 +84,7 @@ class Expression:
         slopes = {
             "difference": (1, -1),
             "maximum": (1, 1),
+            "greater": (1, -1),
             "log": (_floor(first) > 0, 0),
             "product": (_floor(second) >= 0, _floor(first) >= 0),
             "ratio": (_floor(second) > 0, -(_floor(first) >= 0 and _floor(second) > 0)),
@@ -84,6 +95,39 @@ class Expression:
             if (inner := directions[argument.column] if isinstance(argument, Feature) else inner) != 0:
                 found.add(inner * slope if inner and slope else None)
         return found.pop() if len(found) == 1 else None
+
+
+def call(
+    name: str, function: Callable[..., Any], arguments: Sequence[Any], shapes: Sequence[tuple[int, ...]]
+) -> np.ndarray:
+    """A primitive's result, as floats or booleans of one of these shapes, or an error that names it."""
+    try:
+        with np.errstate(all="ignore"):
+            returned = function(*arguments)
+    except Exception as error:
+        raise ValueError(f"The primitive {name!r} raised {type(error).__name__}: {error}") from error
+    result = np.asarray(returned, object if isinstance(returned, tuple) else None)
+    if result.shape not in shapes or result.dtype.kind not in "biuf":
+        wanted = f"a real number for each of {shapes[0][0]} rows" if shapes[0] else "one real number"
+        raise ValueError(
+            f"The primitive {name!r} must return {wanted}, but returned {type(returned).__name__} of shape"
+            f" {result.shape} and dtype {result.dtype}."
+        )
+    return result if result.dtype == bool else result.astype(np.float64, copy=False)
+
+
+def checked_primitives(primitives: Any) -> tuple[str, ...]:
+    """The distinct names that `primitives=` lists."""
+    is_list = isinstance(primitives, list | tuple | np.ndarray)
+    if not (
+        primitives is None
+        or (is_list and all(isinstance(each, str) and each in PRIMITIVES for each in primitives))
+    ):
+        raise ValueError(
+            f"primitives must be None or a list of any of {', '.join(map(repr, PRIMITIVES))}, not"
+            f" {primitives!r}. Add a function of your own in configure, with toolbox.pset.addPrimitive."
+        )
+    return tuple(dict.fromkeys(map(str, primitives))) if is_list else ()
 
 
 def _floor(argument: Expression | Feature | float) -> float:

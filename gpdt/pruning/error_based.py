@@ -29,7 +29,7 @@ def prune_ebp(tree: Tree, data: Dataset) -> Tree:
     Tree
         Its counts and probabilities are those of `data`, and each leaf answers with its majority class.
     """
-    tree = with_majorities(tree, data)
+    tree = with_majorities(tree, data := tree.extended(data))
     names = "features", "weights", "bias", "missing", "missing_right"
     questions: dict[str, Any] = {name: getattr(tree, name).copy() for name in names}
     features, weights, bias, missing, missing_right = questions.values()

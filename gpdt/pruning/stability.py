@@ -76,6 +76,7 @@ def _as_leaves(tree: Tree, data: Dataset, lambdas: Sequence[float]) -> tuple[np.
     check_has_classes(data)
     for prune_lambda in lambdas:
         check_number("prune_lambda", prune_lambda, 0)
+    data = tree.extended(data)
     labels, deviations = tree.labels, data.deviations()
     penalties = np.zeros((len(lambdas), tree.n_nodes))
     rho = np.full(len(data), np.inf)  # each row's least distance to a line on its path so far

@@ -10,7 +10,7 @@ from gpdt.trees.tree import Tree
 
 def simplify(tree: Tree, data: Dataset) -> Tree:
     """Remove branches that no row reaches, splits with one class on both sides, and idle terms."""
-    tree = drop_unreached(tree, data)
+    tree = drop_unreached(tree, data := tree.extended(data))
     if not data.n_classes:  # no two leaves of a quantity answer alike
         return _drop_idle_terms(tree, data).recounted(data)
     answers = np.where(tree.is_leaf, tree.labels, -1)  # -1 where a subtree has several

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,13 @@ from gpdt.trees import routing
 from gpdt.trees.linear import LinearLeaf
 
 Terms = Sequence[tuple[int, float]]
+
+
+class Derived(Protocol):
+    """Features that a toolbox's tree computes for itself, from those of `toolbox.data`."""
+
+    def extended(self, X: np.ndarray) -> np.ndarray:
+        """The rows with these features last, if they lack them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +55,8 @@ class Tree:
         For each node None, or the linear model that answers there. Its probabilities or value are then means.
     costs : array of shape (classes, classes), optional
         Of each true class (row) and predicted class (column). The class of least expected cost is predicted.
+    derived : optional
+        In a toolbox's tree, the features that added primitives compute. A fitted model's encoder has those.
     """
 
     left: np.ndarray
@@ -64,6 +73,7 @@ class Tree:
     spreads: np.ndarray | None = None
     linear: tuple[LinearLeaf | None, ...] | None = None
     costs: np.ndarray | None = None
+    derived: Derived | None = None
 
     def __post_init__(self) -> None:
         given = vars(self)
@@ -82,7 +92,7 @@ class Tree:
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Tree)
-            and self.linear == other.linear
+            and (self.linear, self.derived) == (other.linear, other.derived)
             and all(np.array_equal(getattr(self, name), getattr(other, name)) for name in _DTYPES)
         )
 
@@ -153,6 +163,11 @@ class Tree:
         """What a split asks."""
         missing = tuple(flag for flag in self.missing[node].tolist() if flag >= 0)
         return Question(tuple(self.terms(node)), self.bias.item(node), missing, self.missing_right.item(node))
+
+    def extended(self, data: Dataset) -> Dataset:
+        """The rows with any `derived` features added, so that `features` counts their columns."""
+        X = self.derived.extended(data.X) if self.derived else data.X
+        return data if X is data.X else Dataset(X, data.y, data.weights, data.n_classes)
 
     def apply(self, X: ArrayLike) -> np.ndarray:
         """The leaf that each row of encoded features reaches."""
@@ -296,6 +311,10 @@ class Tree:
 
     def grafted(self, node: int, subtree: Tree) -> Tree:
         """The tree with `subtree` in place of all that hangs from `node`, numbered anew in preorder."""
+        if subtree.derived not in (None, self.derived):
+            if self.derived:
+                raise ValueError("The two trees number their derived features differently.")
+            return replace(self, derived=subtree.derived).grafted(node, subtree)
         widths = np.max([(tree.features.shape[1], tree.missing.shape[1]) for tree in (self, subtree)], axis=0)
         own, other = self._per_node(*widths), subtree._per_node(*widths)
         for side in ("left", "right"):
@@ -350,7 +369,7 @@ class Tree:
     def _of(self, arrays: dict[str, Any]) -> Tree:
         models = tuple(np.where(arrays["left"] < 0, arrays["linear"], None)) if "linear" in arrays else ()
         arrays["linear"] = models if any(models) else None
-        return Tree(**arrays, costs=self.costs)
+        return Tree(**arrays, costs=self.costs, derived=self.derived)
 
     def _descend(self, X: np.ndarray, rows: np.ndarray, start: int) -> np.ndarray:
         """The leaves that these rows reach from a node."""
@@ -361,7 +380,7 @@ class Tree:
         return nodes
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
-        X = np.asarray(X)
+        X = self.derived.extended(np.asarray(X)) if self.derived else np.asarray(X)
         if X.dtype != np.float32:  # the kernels widen float32 exactly
             X = X.astype(np.float64, copy=False)
         if X.ndim != 2 or X.shape[1] <= self.used_features.max(initial=0):

@@ -1,1 +1,0 @@
-"""Compact trees: operators that look at the data, a teacher, and the toolbox that joins them."""

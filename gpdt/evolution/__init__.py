@@ -1,1 +1,0 @@
-"""Genetic programming of trees: the grammar, the kernels, the toolbox and the loop."""

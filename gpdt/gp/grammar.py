@@ -1,0 +1,228 @@
+"""The grammar as DEAP sees it: `toolbox.pset`."""
+
+from __future__ import annotations
+
+import keyword
+import math
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NoReturn
+
+import numpy as np
+from deap import gp
+
+from gpdt.gp import tokens as tk
+from gpdt.gp.codec import N_SAMPLES, Codec, Symbol
+from gpdt.gp.conversion import compiling_context, tokens_to_tree
+from gpdt.gp.derived import Interpreter
+from gpdt.gp.nodes import Constant, Feature, Node, Root, Split
+from gpdt.gp.tokens import Forest, Shape, Tokens
+from gpdt.loop.seeds import for_aliases
+from gpdt.problem.expressions import FUNCTIONS
+from gpdt.trees.tree import Tree
+
+OPEN_TYPES = (Feature, Constant, Split)
+
+
+def _split(*arguments: Any) -> Any:
+    """c·x + ... + c > 0, for the arguments c, x, ..., c."""
+    return sum(c * x for c, x in zip(arguments[:-1:2], arguments[1::2], strict=True)) + arguments[-1] > 0
+
+
+class Grammar(gp.PrimitiveSetTyped):
+    """`gp.compile` makes of a tree a function of the features x0, x1, ... of `toolbox.data`."""
+
+    def __init__(self, interpreter: Interpreter) -> None:
+        super().__init__("tree", [], Root)
+        self.interpreter, self.codec = interpreter, interpreter.codec
+        codec: Codec = self.codec
+        self.ins, self.arguments = [Feature] * len(codec.features), [node.value for node in codec.features]
+        for entry in codec.by_kind:
+            for node in [entry] if isinstance(entry, type) else entry:
+                self._offer(node)
+        self.context |= {"root": np.where, "branch": np.where, "split": _split}
+        self.context |= {
+            name: partial(tk.arithmetic, codec.kinds[name]) for name in ("add", "sub", "mul", "div")
+        }
+        self.context |= {leaf.name: label for label, leaf in enumerate(codec.lone_leaves)}
+        if not self.primitives[Feature]:  # DEAP's generators want a primitive of every type
+            self.primitives[Feature] = list(codec.features)
+        self._update_context()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.interpreter,)
+
+    @property
+    def shape(self) -> Shape:
+        return self.codec.shape
+
+    def addPrimitive(
+        self, primitive: Callable[..., Any], in_types: Sequence[type], ret_type: type, name: str | None = None
+    ) -> None:
+        """Add a function to the grammar, as in DEAP.
+
+        Parameters
+        ----------
+        primitive : function
+            It is given a `Feature` as a column in the user's units, a `Split` as a column of booleans, and
+            a `Constant` as a float. Each row's result must depend on that row alone.
+        in_types : list of `Feature`, `Constant` and `Split`
+        ret_type : `Feature`, `Constant` or `Split`
+        name : str, optional
+            By default the function's own.
+        """
+        name = self._checked_name(name or getattr(primitive, "__name__", ""), [*in_types, ret_type])
+        if not callable(primitive) or not len(in_types):
+            raise TypeError(f"The primitive {name!r} must be a function of at least one argument.")
+        self._add_symbol(Symbol(name, ret_type, tuple(in_types), primitive))
+
+    def addTerminal(self, terminal: Any, ret_type: type, name: str | None = None) -> None:
+        """Add a fixed value to the grammar, as in DEAP.
+
+        Parameters
+        ----------
+        terminal : number or bool
+            As a `Feature` or a `Split`, it is the same in every row.
+        ret_type : `Feature`, `Constant` or `Split`
+        name : str, optional
+            By default it prints as its value.
+        """
+        value = _checked_value(terminal, ret_type, f"The terminal {name or terminal!r:.40} is")
+        shown = repr(bool(value) if ret_type is Split else value)
+        name = self._checked_name(name, [ret_type]) if name else shown
+        self._add_symbol(Symbol(name, ret_type, samples=np.array([value])))
+
+    def addEphemeralConstant(self, name: str, ephemeral: Callable[[], Any], ret_type: type) -> None:
+        """Add a random value to the grammar, as in DEAP.
+
+        Parameters
+        ----------
+        name : str
+        ephemeral : function
+            It takes no argument, and returns a number. The stock operators draw from 4,096 of its results.
+        ret_type : `Feature`, `Constant` or `Split`
+        """
+        self._checked_name(name, [ret_type])
+        with for_aliases(zlib.crc32(name.encode())):
+            drawn = [ephemeral() for _ in range(N_SAMPLES)]
+        samples = np.array([_checked_value(each, ret_type, f"The ephemeral {name!r} gave") for each in drawn])
+        self._add_symbol(Symbol(name, ret_type, (), ephemeral, samples))
+
+    def addADF(self, adfset: Any) -> NoReturn:
+        raise TypeError("An individual is one tree, so it has no ADFs. Add the function with addPrimitive.")
+
+    def renameArguments(self, **names: str) -> None:
+        self.arguments = [node.value for node in self.codec.features]
+        super().renameArguments(**names)
+        self.terminals[Split][0] = self.mapping["threshold"] = self.codec.renamed()
+        self._update_context()
+
+    def add_named(self, names: Sequence[str]) -> None:
+        """Add the primitives that `primitives=` lists."""
+        for name in names:
+            function: Any = FUNCTIONS[name]
+            self.addPrimitive(function, [Feature] * function.nin, Feature, name)
+
+    def settings(self) -> dict[str, Any]:
+        """What a run that continues another must share with it."""
+        sizes, added = self.codec.sizes, [each for each in self.codec.added if not each.is_built_in]
+        described = [f"{each.name}({', '.join(t.__name__ for t in each.in_types)})" for each in added]
+        depths = {"init_depth": sizes.init_depth, "max_depth": sizes.max_depth}
+        return {"features_per_split": sizes.terms, **depths, "primitives": ", ".join(described) or None}
+
+    def tree(self, nodes: Sequence[Any]) -> Tree:
+        """The `Tree` of an individual that is known to be sound."""
+        return tokens_to_tree(self.codec.code(nodes), self.interpreter)
+
+    def tokens(self, nodes: Sequence[Any], source: str = "The individual is") -> Tokens:
+        """The tokens of a whole tree. `source` starts the error's sentence if the tree is ill-typed."""
+        try:
+            tokens = Tokens.from_bytes(self.codec.code(nodes))
+        except TypeError as error:
+            raise TypeError(f"{source} an ill-typed tree: {error}.") from None
+        if (at := self.judge(tokens)) == len(nodes):
+            raise TypeError(f"{source} an ill-typed tree: it ends too soon.")
+        if at >= 0:
+            found = getattr(nodes[at], "value", nodes[at].name)
+            raise TypeError(f"{source} an ill-typed tree: node {at} cannot be {found!r}.")
+        return tokens
+
+    def is_too_deep(self, nodes: Sequence[Any], source: str = "The individual is") -> bool:
+        return self.judge(self.tokens(nodes, source)) == tk.TOO_DEEP
+
+    def judge(self, tokens: Tokens) -> int:
+        length, shape = len(tokens.kinds), self.shape
+        return tk.judge(tokens, 0, length, shape, shape.stack(length))
+
+    def check(self, aliases: Sequence[str], trees: Sequence[Any]) -> tuple[Forest, np.ndarray]:
+        """The trees that these aliases returned, and the places of those that are too deep."""
+        with suppress(TypeError):
+            forest = self.codec.forest(trees)
+            if (verdicts := forest.verdicts(self.shape)).max(initial=tk.SOUND) < 0:
+                return forest, np.flatnonzero(verdicts == tk.TOO_DEEP)
+        for alias, tree in zip(aliases, trees, strict=True):  # one by one, to find whom to blame
+            self.tokens(tree, f"toolbox.{alias} returned")
+        raise TypeError(f"toolbox.{aliases[0]} must return trees as lists of nodes.")
+
+    def within_limits(self, nodes: Sequence[Any], alias: str) -> list[Any]:
+        """The tree with its expressions cut where they are too deep, as those of DEAP's generators can be."""
+        tree, levels, at = gp.PrimitiveTree(nodes), [0], 0
+        levels_of = self.shape.symbols["level"].tolist()
+        while levels:
+            level, node = levels.pop(), tree[at]
+            level = 0 if node.ret in (Root, Node) else level + levels_of[self.codec.token(node)[0]]
+            if node.arity and level > tk.EXPRESSION_DEPTH:
+                below = tree[span := tree.searchSubtree(at)]
+                terminals = [each for each in below if each.ret is node.ret and not each.arity]
+                spare = self.terminals[node.ret][0]
+                tree[span] = terminals[:1] or [spare() if isinstance(spare, type) else spare]
+            levels += [level] * tree[at].arity
+            at += 1
+        if self.is_too_deep(tree):
+            raise ValueError(f"toolbox.{alias} returned a tree deeper than max_depth={self.shape.max_depth}.")
+        return list(tree)
+
+    def _checked_name(self, name: str, types: Sequence[Any]) -> str:
+        if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name):
+            raise ValueError(f"{name!r} cannot stand in a printed tree. Give name=, a Python identifier.")
+        if name in self.mapping:
+            raise ValueError(f"The grammar has {name!r} already. Give another name=.")
+        if unknown := [each for each in types if each not in OPEN_TYPES]:
+            raise TypeError(
+                f"{name!r} has the type {getattr(unknown[0], '__name__', unknown[0])}, but what is added must"
+                " take and return gpdt.operators.Feature, Constant or Split."
+            )
+        return name
+
+    def _add_symbol(self, symbol: Symbol) -> None:
+        if symbol.ret_type is Feature and symbol.in_types:
+            self.primitives[Feature] = [node for node in self.primitives[Feature] if node.arity]
+        self._offer(self.codec.add(symbol))
+        self._update_context()
+
+    def _offer(self, node: Any) -> None:
+        """List a node where DEAP's operators look for it."""
+        is_built_in = node.arity and self.codec.kinds[node.name] >= tk.FIRST_ADDED
+        is_built_in = is_built_in and self.codec.symbol(self.codec.kinds[node.name]).is_built_in
+        self.mapping[node.name] = node
+        if not is_built_in or tuple(node.args) == self.codec.split_types:
+            (self.primitives if node.arity else self.terminals)[node.ret].append(node)
+        self.prims_count += node.arity > 0
+        self.terms_count += node.arity == 0
+
+    def _update_context(self) -> None:
+        """Added primitives read columns in the user's units, so the arguments cannot be plain arrays."""
+        if self.codec.added:
+            self.arguments, self.context = [], compiling_context(self.interpreter)
+
+
+def _checked_value(value: Any, ret_type: type, source: str) -> float:
+    if ret_type not in OPEN_TYPES:
+        raise TypeError("A terminal's type must be gpdt.operators.Feature, Constant or Split.")
+    is_number = isinstance(value, int | float | np.number | np.bool_) and math.isfinite(value)
+    if not is_number or (ret_type is Split and value not in (0, 1)):
+        wanted = "True or False" if ret_type is Split else "a finite number"
+        raise TypeError(f"{source} {value!r:.40}, and not {wanted}. For a column of your own, add it to X.")
+    return float(value)

@@ -1,0 +1,146 @@
+"""The stock toolbox's population, and its stages: packed genomes, bred and scored by kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from gpdt.checks import check_number
+from gpdt.gp import operators, variation
+from gpdt.gp import tokens as tk
+from gpdt.gp.codec import Codec
+from gpdt.gp.fitness import Scorer
+from gpdt.gp.genomes import Genomes, Room, append, gather, pack, unpack
+from gpdt.loop.individual import Individual
+from gpdt.loop.population import Population
+from gpdt.loop.stages import Stages
+from gpdt.loop.toolbox import is_registered, keywords_if
+from gpdt.trees.tree import Tree
+
+
+class PackedTrees:
+    def __init__(self, codec: Codec, genomes: Genomes, members: np.ndarray) -> None:
+        self.codec, self.genomes, self.members = codec, genomes, members  # each tree's number in `genomes`
+        self.sizes = genomes.sizes.take(members)
+
+    @classmethod
+    def of_forest(cls, codec: Codec, forest: tk.Forest) -> PackedTrees:
+        return cls(codec, pack(forest, codec.shape), np.arange(len(forest.bounds) - 1))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Islands travel without their store's spare room."""
+        genomes, members = gather(self.genomes, self.members, Room(0, 0, 0, 0))
+        return _arrived, (self.codec, genomes.trimmed(), members)
+
+    def n_leaves(self) -> np.ndarray:
+        return self.genomes.n_leaves(self.members)
+
+    def nodes(self) -> list[list[Any]]:
+        """Trees share the nodes of a gene, as clones do."""
+        genomes, codec = self.genomes, self.codec
+        starts, stops = genomes.bounds.take(self.members), genomes.bounds.take(self.members + 1)
+        genes, places = np.unique(genomes.sequence.take(_ranges(starts, stops)), return_inverse=True)
+        firsts, lasts = genomes.spans.take(genes), genomes.spans.take(genes + 1)
+        at, ends = _ranges(firsts, lasts), (lasts - firsts).cumsum()
+        made = codec.node_array(tk.Tokens(*(array.take(at) for array in genomes.tokens)))
+        everything = made.take(_ranges((ends - lasts + firsts).take(places), ends.take(places))).tolist()
+        bounds = [0, *self.sizes.cumsum().tolist()]
+        trees = [everything[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+        root = codec.node(tk.ROOT)
+        for tree in trees:
+            tree[0] = root if len(tree) > 1 else codec.lone_leaves[tree[0].value]
+        return trees
+
+    def take(self, indices: np.ndarray | list[int]) -> PackedTrees:
+        return PackedTrees(self.codec, self.genomes, self.members.take(indices))
+
+    def joined(self, other: PackedTrees) -> PackedTrees:
+        genomes, members, others = self.genomes, self.members, other.members
+        if other.genomes is not genomes:
+            size = int(other.sizes.sum())
+            if not genomes.has_room(wanted := Room(len(others), size, size, size)):
+                genomes, members = gather(genomes, members, wanted)
+            others = append(other.genomes, others, genomes)
+        return PackedTrees(self.codec, genomes, np.concatenate([members, others]))
+
+    def detached(self) -> PackedTrees:
+        return PackedTrees(self.codec, self.genomes.trimmed(), self.members)
+
+    def tokens(self) -> tuple[np.ndarray, np.ndarray]:
+        kinds, values = zip(*(unpack(self.genomes, member) for member in self.members.tolist()), strict=True)
+        return np.concatenate(kinds), np.concatenate(values)
+
+
+def _arrived(codec: Codec, genomes: Genomes, members: np.ndarray) -> PackedTrees:
+    """joblib and Dask may hand over read-only arrays, for which every kernel would be compiled again."""
+    return PackedTrees(codec, *deepcopy((genomes, members)))
+
+
+def _ranges(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """The ranges from each start to its stop, end to end."""
+    ends = (lengths := stops - starts).cumsum()
+    return np.arange(ends[-1]) + (stops - ends).repeat(lengths)
+
+
+class PackedStages(Stages):
+    def __init__(self, toolbox: Any, map_tasks: Callable[..., Any] = map) -> None:
+        super().__init__(toolbox, map_tasks)
+        self.has_stock_start = self.has_stock_population and is_registered(
+            toolbox, individual=operators.ramped_individual
+        )
+        self.subtree_probability = _stock_subtree_probability(toolbox) if self.has_stock_clone else None
+        self.scorer = scorer = getattr(toolbox.evaluate, "func", None)
+        self.has_stock_evaluate = (
+            isinstance(scorer, Scorer)
+            and scorer.grammar is toolbox.pset
+            and is_registered(toolbox, map=map)
+            and len(self.weights) == 1 + scorer.counts_leaves
+        )
+        self.is_all_stock = self.subtree_probability is not None and all(
+            [self.has_stock_start, self.tournament_size, self.has_stock_evaluate, self.is_elitist]
+        )
+
+    def stored(self, sources: Sequence[str], individuals: Sequence[Any]) -> tuple[PackedTrees, np.ndarray]:
+        forest, too_deep = self.toolbox.pset.check(sources, individuals)
+        return PackedTrees.of_forest(self.toolbox.pset.codec, forest), too_deep
+
+    def restored(self, kinds: np.ndarray, values: np.ndarray, lengths: np.ndarray) -> PackedTrees | None:
+        forest, codec = tk.Forest(tk.Tokens(kinds, values), np.cumsum([0, *lengths])), self.toolbox.pset.codec
+        is_sound = (forest.verdicts(codec.shape) == tk.SOUND).all()
+        return PackedTrees.of_forest(codec, forest) if is_sound else None
+
+    def tree(self, individual: Individual) -> Tree:
+        return self.toolbox.pset.tree(individual)
+
+    def populate(self, size: int, seed: int) -> Population:
+        if not self.has_stock_start:
+            return super().populate(size, seed)
+        codec = self.toolbox.pset.codec
+        trees = PackedTrees(codec, variation.random_genomes(codec.shape, size, seed), np.arange(size))
+        return Population.unevaluated(trees, self.weights)
+
+    def vary(self, parents: Population, mated: np.ndarray, seed: int) -> Population:
+        if self.subtree_probability is None:
+            return super().vary(parents, mated, seed)
+        trees = parents.trees
+        children = variation.breed(trees.genomes, trees.members, mated, self.subtree_probability, seed)
+        return Population.unevaluated(PackedTrees(trees.codec, *children), self.weights)
+
+    def evaluate(self, population: Population) -> Population:
+        if not (self.has_stock_evaluate and self.scorer):
+            return super().evaluate(population)
+        trees = population.trees
+        return population.evaluated(self.scorer.score(trees.genomes, trees.members, self.map_tasks))
+
+
+def _stock_subtree_probability(toolbox: Any) -> float | None:
+    """That of the stock `mutate`, or None if any alias that breeding would call has been replaced."""
+    keywords = keywords_if(toolbox, "mutate", operators.mutate)
+    called = ["expr", "mutate_subtree", "mutate_point", *["mate"] * bool(toolbox.crossover_probability)]
+    if keywords is None or not is_registered(toolbox, **{alias: toolbox.STOCK[alias] for alias in called}):
+        return None
+    check_number("subtree_probability", keywords.get("subtree_probability"), 0, 1)
+    return float(keywords["subtree_probability"])

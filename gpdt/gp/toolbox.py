@@ -1,0 +1,200 @@
+"""The toolbox of the margin paper, with every stock alias registered."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gpdt.checks import check_choice, check_integer, check_number
+from gpdt.gp import operators
+from gpdt.gp.codec import Codec, Sizes
+from gpdt.gp.conversion import tree_to_nodes
+from gpdt.gp.derived import Interpreter, sharing_features
+from gpdt.gp.fitness import Scorer
+from gpdt.gp.grammar import Grammar
+from gpdt.gp.hook import emphasised, post_evolution
+from gpdt.gp.packed import PackedStages
+from gpdt.gp.prediction import predict_plain
+from gpdt.loop.individual import Individual, clone
+from gpdt.loop.selection import select_tournament, survive_elitist
+from gpdt.loop.stages import Stages, new_population
+from gpdt.loop.toolbox import BaseToolbox
+from gpdt.problem.dataset import Dataset
+from gpdt.problem.expressions import checked_primitives
+from gpdt.problem.inputs import as_table
+from gpdt.problem.problem import Problem
+from gpdt.problem.training import Training
+from gpdt.pruning.validation import FIXED_LAMBDA
+from gpdt.trees.tree import Tree
+
+MAX_TERMS, MAX_INIT_DEPTH, MAX_DEPTH = 100, 10, 1000
+GUIDED_LEAVES = 16  # the budget of the data-aware operators, in the stock toolbox
+
+
+class Toolbox(BaseToolbox):
+    """DEAP's toolbox, with the grammar (`pset`), the rows (`data`) and the way to and from `Tree`."""
+
+    STOCK = {
+        "individual": operators.ramped_individual,
+        "expr": operators.random_subtree,
+        "mutate": operators.mutate,
+        "mutate_subtree": operators.mutate_subtree,
+        "mutate_point": operators.mutate_point,
+        "mate": operators.mate_subtrees,
+    }
+
+    def __init__(self, pset: Grammar, tournament_size: int) -> None:
+        training = pset.interpreter.training
+        super().__init__(pset.interpreter.data)
+        self.pset, self.classes = pset, training.classes
+        self.encoder, self.scale = training.encoder, training.scale
+        self.class_emphasis = np.ones(self.data.n_classes)
+        self.prune_lambda: float | None = None
+        for alias, function in self.STOCK.items():
+            self.register(alias, function, **{"pset": pset} if alias == "expr" else {"toolbox": self})
+        self.register("population", new_population, toolbox=self)
+        self.register("select", select_tournament, tournament_size=tournament_size)
+        self.register("clone", clone)
+
+    @property
+    def problem(self) -> Problem:
+        """What the data-aware operators solve."""
+        return self._problem
+
+    def encode(self, X: Any) -> np.ndarray:
+        """Bring other rows into the units of `data`.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+            What this toolbox's trees read.
+        """
+        return self.scale.transform(self.encoder.transform(as_table(X)))
+
+    def predict(self, individual: Sequence[Any]) -> np.ndarray:
+        """Run an individual on the rows of `data`.
+
+        Parameters
+        ----------
+        individual : Individual
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Class numbers or, for a regressor, numbers.
+        """
+        codec, X = self.pset.codec, self._data.X
+        labels = np.zeros(len(X), np.int64)
+        if predict_plain(np.frombuffer(codec.code(individual)), codec.shape, X.T, labels):
+            return labels
+        return self.to_tree(individual).predict(X)
+
+    def to_tree(self, individual: Sequence[Any]) -> Tree:
+        """Convert an individual.
+
+        Parameters
+        ----------
+        individual : Individual
+
+        Returns
+        -------
+        Tree
+            In the units of `data`, with constants folded. Its nodes count no rows.
+        """
+        self.pset.tokens(individual)
+        return self.pset.tree(individual)
+
+    def from_tree(self, tree: Tree) -> Individual:
+        """Convert a tree.
+
+        Parameters
+        ----------
+        tree : Tree
+            In the units of `data`, with splits that the grammar can hold.
+
+        Returns
+        -------
+        Individual
+        """
+        return Individual(tree_to_nodes(tree, self.pset.codec), self.fitness_weights)
+
+    def stages(self, map_tasks: Callable[..., Any] = map) -> Stages:
+        return PackedStages(self, map_tasks)
+
+    def posed(self, *individuals: Individual) -> tuple[Problem, list[Tree], Callable[[Tree], Individual]]:
+        """For the data-aware operators: their problem, these trees as it numbers them, and the way back."""
+        trees, derived = sharing_features([self.to_tree(each).subtree(0) for each in individuals])
+        problem = (
+            self._of_accuracy(replace(trees[0], derived=derived).extended(self.data))
+            if derived
+            else self.problem
+        )
+        problem = problem.within(max_leaves=max(GUIDED_LEAVES, *(tree.n_leaves for tree in trees)))
+        return problem, trees, lambda tree: self.from_tree(replace(tree, derived=derived))
+
+    @cached_property
+    def _problem(self) -> Problem:
+        return self._of_accuracy(self.data)
+
+    def _of_accuracy(self, data: Dataset) -> Problem:
+        limits = {"max_depth": self.pset.shape.max_depth, "features_per_split": self.pset.shape.terms}
+        return Problem.of_accuracy(emphasised(data, self), max_leaves=GUIDED_LEAVES, **limits)
+
+
+def build_toolbox(
+    training: Training,
+    data: Dataset,
+    *,
+    fitness: Any = "accuracy",
+    tournament_size: int = 12,
+    subtree_probability: float = 0.6,
+    crossover_probability: float = 0.0,
+    init_depth: int = 3,
+    max_depth: int = 6,
+    features_per_split: int = 2,
+    primitives: Sequence[str] | None = None,
+    margin_iterations: int = 10_000,
+    margin_sigma: float = 0.01,
+    keep_accuracy: bool = True,
+    prune_lambda: float | None = FIXED_LAMBDA,
+) -> Toolbox:
+    """The stock toolbox on `data`, which is any rows of `training.data`."""
+    check_integer("tournament_size", tournament_size, 1)
+    check_number("subtree_probability", subtree_probability, 0, 1)
+    check_number("crossover_probability", crossover_probability, 0, 1)
+    check_integer("init_depth", init_depth, 1, MAX_INIT_DEPTH)
+    check_integer("max_depth", max_depth, 1, MAX_DEPTH)
+    check_integer("features_per_split", features_per_split, 1, MAX_TERMS)
+    check_integer("margin_iterations", margin_iterations, 0)
+    check_number("margin_sigma", margin_sigma, 0)
+    check_choice("keep_accuracy", keep_accuracy, [True, False])
+    if prune_lambda is not None:
+        check_number("prune_lambda", prune_lambda, 0)
+
+    sizes = data.X.shape[1], data.n_classes, features_per_split, min(init_depth, max_depth), max_depth
+    pset = Grammar(Interpreter(Codec(Sizes(*map(int, sizes))), training, data))
+    pset.add_named(checked_primitives(primitives))
+    toolbox, scorer = Toolbox(pset, tournament_size), Scorer(pset, fitness)
+    toolbox.class_emphasis = scorer.emphasis()
+    toolbox.crossover_probability, toolbox.prune_lambda = crossover_probability, prune_lambda
+    toolbox.register("mutate", operators.mutate, toolbox=toolbox, subtree_probability=subtree_probability)
+    toolbox.register("evaluate", scorer)
+    toolbox.register("survive", survive_elitist)
+    toolbox.register(
+        "post_evolution",
+        post_evolution,
+        toolbox=toolbox,
+        margin_iterations=margin_iterations,
+        margin_sigma=margin_sigma,
+        keep_accuracy=keep_accuracy,
+    )
+    return toolbox
+
+
+SETTINGS = list(build_toolbox.__kwdefaults__ or ())

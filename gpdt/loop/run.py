@@ -1,0 +1,166 @@
+"""A run is a plain state that `advance` moves on. Callbacks, checkpoints and islands all work on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from deap import tools
+
+from gpdt.loop.individual import Individual
+from gpdt.loop.population import Population
+from gpdt.loop.seeds import derive
+from gpdt.loop.stages import Stages
+from gpdt.loop.toolbox import replacements
+
+Record = dict[str, Any]
+COLUMNS = ["gen", "evaluations", "best", "mean", "best_size", "mean_size"]
+MIGRANT_SHARE = 0.02
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """A search after `generation` generations. Generation 0 is the random start."""
+
+    generation: int
+    _seed: int
+    _settings: dict[str, Any]  # what a run that continues this one must share with it
+    _islands: tuple[Population, ...]
+    _champion: Population  # the best tree so far, which a user's `survive` may not have kept
+    _improved_at: int
+    _records: list[Record]  # shared with the later states of the run, so read only up to `generation`
+
+    def __repr__(self) -> str:
+        fitness = self._records[self.generation]["best"]
+        return f"<{type(self).__name__} at generation {self.generation}, best fitness {fitness:.4g}>"
+
+    def state(self) -> Run:
+        """What going on from here needs, and no more."""
+        return Run(*(getattr(self, field.name) for field in fields(Run)))
+
+    @property
+    def best(self) -> Individual:
+        """The fittest individual so far, and among equals the smallest."""
+        return self._champion.individuals()[0]
+
+    @cached_property
+    def population(self) -> list[Individual]:
+        return [individual for island in self._islands for individual in island.individuals()]
+
+    @cached_property
+    def front(self) -> list[Individual]:
+        """The smallest individual at each fitness that no other beats in every objective, fittest first."""
+        smallest = {tree.fitness.wvalues: tree for tree in sorted(self.population, key=len, reverse=True)}
+        front = tools.sortNondominated(list(smallest.values()), len(smallest), first_front_only=True)[0]
+        return sorted(front, key=lambda tree: tree.fitness.wvalues, reverse=True)
+
+    @cached_property
+    def logbook(self) -> tools.Logbook:
+        """Each generation's best and mean fitness, its sizes in leaves, and whatever `stats` compiled."""
+        logbook = tools.Logbook()
+        for record in self._records[: self.generation + 1]:
+            logbook.record(**{column: record[column] for column in COLUMNS} | record.get("stats", {}))
+        logbook.header = list(dict.fromkeys([*COLUMNS, *self._records[self.generation].get("stats", ())]))
+        return logbook
+
+
+class _Summary(NamedTuple):
+    """One generation of one island."""
+
+    evaluations: int
+    n_trees: int
+    total_fitness: float
+    total_leaves: int
+    best_key: tuple[float, ...]  # the higher the better: weighted objectives, then minus the size
+    best_fitness: float
+    best_leaves: int
+
+
+class _Epoch(NamedTuple):
+    """Some generations of one island."""
+
+    population: Population
+    summaries: list[_Summary]
+    champion: Population
+    found_at: int  # the champion's place among the summaries
+    called: list[str]  # the replaced aliases that were called, perhaps in another process
+
+
+def begin(stages: Stages, sizes: Sequence[int], seed: int, settings: dict[str, Any]) -> Run:
+    islands = [stages.first_generation(size, _generation_seed(seed, at, 0)) for at, size in enumerate(sizes)]
+    summaries = [_summary(island, len(island)) for island in islands]
+    return Run(0, seed, settings, tuple(islands), champion_of(islands), 0, [_record(0, summaries)])
+
+
+def advance(stages: Stages, run: Run, sizes: Sequence[int], stop: int, starmap: Callable[..., Any]) -> Run:
+    """The run at generation `stop`. `starmap(function, tasks)` runs the islands, here or elsewhere."""
+    generations = range(run.generation + 1, stop + 1)
+    tasks = [
+        (stages, island, size, [_generation_seed(run._seed, at, generation) for generation in generations])
+        for at, (island, size) in enumerate(zip(run._islands, sizes, strict=True))
+    ]
+    epochs: list[_Epoch] = list(starmap(_evolve_island, tasks))
+    del run._records[run.generation + 1 :]
+    key = _key(run._champion)
+    improved_at, highest = run._improved_at, key[:-1]
+    for generation, *summaries in zip(generations, *(epoch.summaries for epoch in epochs), strict=True):
+        run._records.append(_record(generation, summaries))
+        if (reached := max(summary.best_key[:-1] for summary in summaries)) > highest:
+            improved_at, highest = generation, reached
+    for alias in {alias for epoch in epochs for alias in epoch.called}:
+        replacements(stages.toolbox)[alias].was_called = True
+    # The earliest of equals, so that it does not matter how many generations one call covers.
+    best = max(epochs, key=lambda epoch: (epoch.summaries[epoch.found_at].best_key, -epoch.found_at))
+    champion = best.champion if best.summaries[best.found_at].best_key > key else run._champion
+    islands = tuple(epoch.population for epoch in epochs)
+    return Run(stop, run._seed, run._settings, islands, champion, improved_at, run._records)
+
+
+def migrate(run: Run) -> Run:
+    """Around a ring, copies of each island's best trees take the places of the next one's worst."""
+    rankings = [np.lexsort((island.trees.sizes, -island.scores)) for island in run._islands]
+    count = max(1, round(MIGRANT_SHARE * min(map(len, rankings))))
+    islands = [
+        island.take(rankings[at][:-count]).joined(run._islands[at - 1].take(rankings[at - 1][:count]))
+        for at, island in enumerate(run._islands)
+    ]
+    return replace(run, _islands=tuple(islands))
+
+
+def champion_of(islands: Sequence[Population]) -> Population:
+    return max((island.take([island.fittest]) for island in islands), key=_key)
+
+
+def _evolve_island(stages: Stages, population: Population, size: int, generation_seeds: list[int]) -> _Epoch:
+    summaries, found_at = list[_Summary](), 0
+    for at, seed in enumerate(generation_seeds):
+        population = stages.next_generation(population, size, seed)
+        summaries.append(_summary(population, size))
+        if at == 0 or summaries[at].best_key > summaries[found_at].best_key:
+            champion, found_at = population.take([population.fittest]), at
+    called = [name for name, alias in replacements(stages.toolbox).items() if alias.was_called]
+    return _Epoch(population, summaries, champion, found_at, called)
+
+
+def _generation_seed(seed: int, island: int, generation: int) -> int:
+    return derive(derive(seed, island), generation)
+
+
+def _key(population: Population, index: int = 0) -> tuple[float, ...]:
+    return (*population.objectives[index].tolist(), -population.trees.sizes.item(index))
+
+
+def _summary(population: Population, evaluations: int) -> _Summary:
+    leaves, fitness = population.trees.n_leaves(), population.reported()
+    totals, best = (len(leaves), float(fitness.sum()), int(leaves.sum())), population.fittest
+    return _Summary(evaluations, *totals, _key(population, best), fitness.item(best), leaves.item(best))
+
+
+def _record(generation: int, summaries: list[_Summary]) -> Record:
+    best = max(summaries, key=lambda summary: summary.best_key)
+    evaluations, n_trees, fitness, leaves = map(sum, zip(*(each[:4] for each in summaries), strict=True))
+    values = generation, evaluations, best.best_fitness, fitness / n_trees, best.best_leaves, leaves / n_trees
+    return dict(zip(COLUMNS, values, strict=True))
