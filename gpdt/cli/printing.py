@@ -12,7 +12,7 @@ TEXT_COLUMNS = ("", "column", "new", "conditions")  # which are set to the left
 
 
 def print_section(title: str, lines: Iterable[str] = ()) -> None:
-    print("", title, *(f"  {line}" for line in lines), sep="\n", flush=True)
+    print("", title, *(f"  {line}".rstrip() for line in lines), sep="\n", flush=True)
 
 
 def pair_lines(pairs: list[tuple[str, str]]) -> list[str]:

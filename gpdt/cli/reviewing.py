@@ -66,10 +66,12 @@ def run_validate(path: Path, data: Path, flags: dict[str, Any], report: Path | N
     rows, remarks = _read(data, flags, model)
     validation = Validation.of(model, rows.take(rows.weights.nonzero()[0]))
     print_section("Scores ± one standard error", table_lines(validation.score_table))
+    table = validation.rule_table
     print_section(
         f"Each rule's share of the rows, and its expected and observed {validation.subject}",
-        [*table_lines(validation.rule_table), "", *validation.rule_remarks],
+        [*table_lines(table.drop(columns="conditions")), "", *validation.rule_remarks],
     )
+    print_section("The rules", table_lines(table[["rule", "conditions"]]))
     print_section(f"Population stability index {validation.psi:.3f}: {validation.psi_remark}")
     if len(validation.unseen):
         print_section("What training never saw", table_lines(validation.unseen))

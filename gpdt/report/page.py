@@ -110,7 +110,8 @@ def _listed(model: Model, table: pd.DataFrame, found: pd.DataFrame) -> pd.DataFr
     """The rules that most rows follow, with each condition and formula on a line, after its joining word."""
 
     def lines(leaf: int) -> list[tuple[str, str]]:
-        first, *others = conditions(model, leaf) or ["always"]
+        texts = conditions(model, leaf) or ["always"]
+        first, *others = (f"({text})" if " or " in text and len(texts) > 1 else text for text in texts)
         return [
             ("", first),
             *(("and", text) for text in others),

@@ -11,6 +11,7 @@ from scipy.special import chdtri, ndtri
 
 from gpdt.estimators.folds import Rows
 from gpdt.estimators.scores import Answers, Estimate, Scorer
+from gpdt.export.captions import class_name
 from gpdt.export.model import Model
 from gpdt.export.phrases import rule_text
 from gpdt.export.table import rules
@@ -79,7 +80,9 @@ class Validation:
         view = Model.of(self.model)
         if not view.classes:
             return f"mean of {words(view.target or 'y')}"
-        return f"rate of {words(view.classes[1])}" if len(view.classes) == 2 else "rate of its class"
+        return (
+            f"rate of {class_name(view, view.classes[1])}" if len(view.classes) == 2 else "rate of its class"
+        )
 
     @property
     def rule_remarks(self) -> list[str]:
@@ -91,7 +94,7 @@ class Validation:
                 for name in ("expected", "observed")
             )
             remarks.append(f"Over all rows, the {self.subject} is {observed}, and {expected} was expected.")
-        test = f"from what it expects by more than chance explains (p < {LEVEL:g})"
+        test = f"from what it expects by more than chance, here and in training, explains (p < {LEVEL:g})"
         remarks.append(
             f"* marks a rule that differs {test}: {n_off} of {len(found)}."
             if n_off
