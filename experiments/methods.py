@@ -165,7 +165,7 @@ SCIKIT_LEARN = {
 SWEEP: dict[str, Learner] = dict.fromkeys(LAMBDAS, each_lambda)
 
 
-def built_in_methods(**budget: int) -> dict[str, Learner]:
+def built_in_methods(**budget: Any) -> dict[str, Learner]:
     """Every method by name. Those that evolve take `budget`: their `population_size` and `generations`."""
     evolved = {"gp": gpdt.GPDTClassifier(**budget), "compact": gpdt.CompactTreeClassifier(**budget)}
     return {

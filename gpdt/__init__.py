@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from gpdt.moved import allow_old_imports
+
 __version__ = "0.1.0"
 
 # Each public name and its module. They load on first use, so that a fit does not pay for matplotlib.
@@ -37,6 +39,8 @@ _HOMES = {
 _MODULES = ["margin", "operators", "pruning"]
 
 __all__ = [*_HOMES, *_MODULES]
+
+allow_old_imports()
 
 
 def __getattr__(name: str) -> Any:

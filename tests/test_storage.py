@@ -48,7 +48,7 @@ def with_everything(function=None):
     inner = Expression("hypot" if function else "product", (age, 2.0), function)
     values = (X["fare"] / (2 * X["age"])).to_numpy()
     encoder = model.encoder_.with_derived(Expression("ratio", (fare, inner)), "rate", values, np.ones(len(X)))
-    port = encoder.columns[3]._replace(rare=("Hull",), reading={"type": "text", "missing": ["?"]})
+    port = encoder.columns[3]._replace(rare=("Hull",), reading={"decimal": ",", "unit": "kg", "alike": ["Port"]})
     model.encoder_ = encoder = replace(encoder, columns=(*encoder.columns[:3], port, encoder.columns[4]))
     number = encoder.numbers
     ports = tuple((number[Feature(3, "category", name)], 1.0) for name in ("Cork", "Dover"))
@@ -236,6 +236,7 @@ def changed(text, path, value):
         (["fitted", "encoder_", "added", 0, "column"], 6, "no column gives"),
         (["fitted", "encoder_", "derived", 0, "expression", "name"], "eval", "expression"),
         (["fitted", "encoder_", "derived", 0, "expression", "arguments", 0, "column"], 5, "expression"),
+        (["fitted", "encoder_", "columns", 3, "reading", "decimal"], 7, "encoder_"),
         (["fitted", "classes_", "values"], ["one"], "classes"),
         (["fitted", "classes_", "dtype"], "U999999999", "unknown type"),
     ],
@@ -275,6 +276,8 @@ def test_any_damage_is_refused_or_harmless(saved, tmp_path_factory, data, value)
         assert "damaged.json" in str(error)
     else:
         assert np.isfinite(model.tree_.outputs(np.zeros((1, len(model.encoder_.features))))).all()
+        assert "rule 1" in gpdt.export_text(model)
+        assert "CASE" in gpdt.export_sql(model)
         assert model.feature_importances_.shape == (5,)
 
 

@@ -125,11 +125,14 @@ def _encode_tree(tree: Tree) -> dict[str, Any]:
 def _decode_tree(value: dict[str, Any]) -> Tree:
     arrays: dict[str, Any] = {name: np.array(value[name]) for name in value.keys() - {"type", "linear"}}
     check_arrays(arrays)
-    linear = tuple(
-        None if leaf is None else LinearLeaf(**_with_tuples(leaf)) for leaf in decode(value.get("linear", []))
-    )
+    linear = tuple(None if leaf is None else _decode_linear(leaf) for leaf in decode(value.get("linear", [])))
     check_nodes(tree := Tree(**arrays, linear=linear or None))
     return tree
+
+
+def _decode_linear(record: dict[str, Any]) -> LinearLeaf:
+    leaf = LinearLeaf(**_with_tuples(record))
+    return leaf._replace(intercepts=tuple(map(float, leaf.intercepts)))  # other tools write 1.0 as 1
 
 
 def _with_tuples(record: dict[str, Any]) -> dict[str, Any]:

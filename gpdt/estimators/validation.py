@@ -74,6 +74,8 @@ def check_model(fitted: dict[str, Any], is_classifier: bool) -> None:
         raise ValueError("it gives classes to a regressor")
     if not isinstance(fitted["target_name_"], str | None):
         raise TypeError("target_name_")
+    if not _is_reading(fitted.get("target_reading_")):
+        raise TypeError("target_reading_")
     names = [column.name for column in encoder.columns]
     sizes = {fitted["n_features_in_"], len(set(names)), len(names)}
     for entry in [main, *fitted.get("smaller_trees_", []), *fitted.get("front_", [])]:
@@ -146,7 +148,14 @@ def _is_column(column: Column) -> bool:
         and all(isinstance(each, tuple) for each in (column.categories, column.rare))
         and isinstance(column.name, str)
         and isinstance(column.key, Category)
-        and isinstance(column.reading, dict | None)
+        and _is_reading(column.reading)
+    )
+
+
+def _is_reading(reading: Any) -> bool:
+    return reading is None or (
+        reading.get("decimal") in (".", ",", None)
+        and all(isinstance(text, str) for text in [reading.get("unit", ""), *reading.get("alike", [])])
     )
 
 
@@ -165,7 +174,7 @@ def _is_feature(feature: Any, columns: tuple[Column, ...]) -> bool:
 def _is_argument(value: Any, columns: tuple[Column, ...]) -> bool:
     """Whether this is a constant, a feature of these columns, or an expression over such."""
     if not isinstance(value, Expression):
-        return isinstance(value, int | float) or _is_feature(value, columns)
+        return isinstance(value, float) or _is_finite(value) or _is_feature(value, columns)
     arity = getattr(FUNCTIONS.get(value.name), "nin", None)
     is_callable = value.function is not None or arity == len(value.arguments)
     return is_callable and all(_is_argument(argument, columns) for argument in value.arguments)
