@@ -3,6 +3,7 @@
 import gzip
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from pandas.testing import assert_frame_equal
 
 from gpdt import read_table
 
+FAULTS = Path(__file__).parent / "faults"
 CLEAN = """town,price,rooms,sold
 Zürich,1234.5,3,yes
 Genève,17.25,2,no
@@ -416,3 +418,69 @@ def test_parquet_with_an_arrow_dictionary_and_a_nameless_index(tmp_path):
     kinds = {"town": pd.ArrowDtype(pyarrow.dictionary("int32", "string")), "rooms": "Int64"}
     EXPECTED.astype(kinds).set_axis([9, 3, 5, 1, 2]).to_parquet(path := tmp_path / "table.parquet")
     assert_frame_equal(read_table(path).astype({"town": "str"}), EXPECTED)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("name", "column", "n_rows", "values"),
+    [
+        ("label_codes_text.xlsx", "icd", 30, {"250.1", "250.10", "038.9"}),
+        ("label_null.csv", "effect", 30, {"Null", "Positive", "Negative"}),
+        ("na_sodium.csv", "element", 30, {"Na", "K", "Ca", "Mg"}),
+        ("footer_total_brand.csv", "price", 7, {20, 21, 22, 23, 24, 25, 26}),
+        ("ticks_utf8.csv", "mark", 40, {"✓", "✗"}),
+        ("pounds_cp1252.csv", "mark", 40, {5, 7}),
+        ("spaced_value.arff", "c", 2, {"v1", "v2"}),
+        ("weighted_rows.arff", "a", 4, {1, 2, 3, 4}),
+    ],
+)
+def test_samples_that_were_misread(name, column, n_rows, values):
+    table = read_table(FAULTS / name)
+    assert (len(table), set(table[column])) == (n_rows, values)
+
+
+def test_samples_that_get_a_message():
+    with pytest.raises(ValueError, match="line 2, column 'pb': '<0.1' is not a number"):
+        read_table(FAULTS / "first_row_below_limit.csv")
+    with pytest.raises(ValueError, match="column 'Preis': '1.200' .* the decimal option"):
+        read_table(FAULTS / "thousands_beside_month.csv")
+    assert read_table(FAULTS / "thousands_beside_month.csv", decimal=",")["Preis"][1] == 3450
+    with pytest.warns(UserWarning, match="weights of its rows, in braces, are ignored"):
+        read_table(FAULTS / "weighted_rows.arff")
+    with pytest.warns(UserWarning, match="both '250.1' and '250.10'; the categorical option"):
+        read_table(FAULTS / "label_codes_merged.csv")
+
+
+@pytest.mark.parametrize("separator", ";\t,")
+@pytest.mark.parametrize("other", ["1.5", "24.12", "12.30", "01.2024", "1.2.3"])
+def test_a_version_or_a_time_settles_no_other_column(read, separator, other):
+    with pytest.raises(ValueError, match="decimal option"):
+        read(f"a;b\n1.200;{other}\n950;{other}\n".replace(";", separator))
+    with pytest.raises(ValueError, match="decimal option"):
+        read(f"a;b\n1.234;{other}\n3.456;{other}\n")
+
+
+def test_a_hidden_sheet_is_never_the_default(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        for state, n_copies in (("visible", 1), ("hidden", 2), ("veryHidden", 3)):
+            pd.concat([EXPECTED] * n_copies).to_excel(book, sheet_name=state, index=False)
+            book.sheets[state].sheet_state = state
+    assert_frame_equal(read_table(path), EXPECTED)
+    assert len(read_table(path, sheet="hidden")) == 10
+
+
+@pytest.mark.filterwarnings("error")
+def test_text_that_a_file_types_stays_as_it_is(read, tmp_path):
+    stored = pd.DataFrame({"code": ["007", "1.10", "12"], "word": ["NA", "male", "Male"]})
+    stored.to_parquet(path := tmp_path / "table.parquet")
+    assert_frame_equal(read_table(path), stored)
+    header = "@relation r\n@attribute code string\n@attribute word string\n@data\n"
+    assert_frame_equal(read(header + stored.to_csv(index=False, header=False)), stored)
+
+
+def test_a_number_stored_as_text_among_numbers_is_named(tmp_path):
+    pd.DataFrame({"n": [1.234, "17", 2.5], "y": list("aba")}).to_excel(
+        path := tmp_path / "a.xlsx", index=False
+    )
+    with pytest.warns(UserWarning, match="the text '17' is read as a number"):
+        assert read_table(path)["n"].tolist() == [1.234, 17, 2.5]

@@ -29,9 +29,9 @@ def read_workbook(content: bytes, hints: Hints) -> Table:
         raise ValueError("it is empty; if it has a hidden sheet, the sheet option can name that")
     if sum(other.height > 0 for other in sheets) > 1:
         warn(f"the largest sheet, {sheet.name!r}, is read; the sheet option names another")
-    grid = dict(enumerate(sheet.to_python(), sheet.start[0] + 1))
-    rows = (Row(place, [_text(cell, hints.decimal or ".") for cell in row]) for place, row in grid.items())
-    table, places = find_table((row for row in rows if row.place > (hints.skip or 0)), hints, "row")
+    grid, mark = dict(enumerate(sheet.to_python(), sheet.start[0] + 1)), hints.decimal or "."
+    rows = (Row(n, [_text(cell, mark) for cell in row]) for n, row in grid.items() if n > (hints.skip or 0))
+    table, places = find_table(rows, hints, "row")
     body, columns = [grid[place] for place in table.cells.index.tolist()], dict(table.cells.items())
     for name, place in zip(table.cells, places, strict=True):
         numbers = pd.Series([row[place] if type(row[place]) in (int, float) else np.nan for row in body])

@@ -16,7 +16,7 @@ PROOF = r"(?<![\w.,])(?:0|[1-9]\d*+(?:[.,]\d{3})?)[%s](?:\d\d?|\d{5,}+)(?![\w.,]
 
 def read_delimited(text: str, hints: Hints) -> Table:
     hint = re.match(r"sep=(.)\n", text)  # Excel's
-    lines = text[5 if hint else 0 :].split("\n")
+    lines = text[5 if hint else 0 :].rstrip("\n").split("\n")
     filled = (line for line in lines[hints.skip :] if line.strip() and not line.startswith("# "))
     sample = [line[:MAX_CELL] for line in islice(filled, 100)]
     is_weka = '"' not in text and re.search(r"(?m)(?:^|[,;\t])'[^'\n]*+'(?:$|[,;\t])", "\n".join(sample))
@@ -70,8 +70,7 @@ def _rows(lines: list[str], separator: str, quote: str, line: int, prose: set[st
         reader = csv.reader(ended, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
-                if len(cells) > 1 or lines[line].strip():
-                    yield Row(line + 1, cells, lines[line] in prose or lines[line].startswith("# "))
+                yield Row(line + 1, cells or [""], lines[line] in prose or lines[line].startswith("# "))
                 line = start + reader.line_num
             return
         except csv.Error as error:

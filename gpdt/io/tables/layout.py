@@ -122,9 +122,14 @@ def _read_body(rows: Iterator[Row], names: list[str], numeric: list[int], hints:
     def data() -> Iterator[list[str]]:
         for place, cells, _, fault in rows:
             fits = len(cells) >= needed and not "".join(cells[width:]).strip()
-            if not any(map(str.strip, cells)) and not (fits and (hints.names or hints.all_rows)):
+            is_empty = not any(map(str.strip, cells))
+            if is_empty and not (fits and (hints.names or hints.all_rows)):
                 continue
-            if not (fault or hints.all_rows) and (why := _why_skip(cells, names, numeric, fits, not places)):
+            if is_empty and unit == "row" and not hints.all_rows:  # a sheet has no separators to show a row
+                skipped["an empty row"].append(place)
+            elif not (fault or hints.all_rows) and (
+                why := _why_skip(cells, names, numeric, fits, not places)
+            ):
                 skipped[why].append(place)
             elif fault or not fits:
                 advice = "complete the row" if len(cells) < needed else "quote text that holds the separator"

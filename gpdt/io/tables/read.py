@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -95,8 +94,8 @@ def open_table(path: str | os.PathLike[str], hints: Hints) -> Table:
 def _decode(content: bytes, encoding: str | None) -> str:
     if encoding or len(content) < 4:  # Beautiful Soup takes an empty text for a failure
         return content.decode(encoding or "utf-8")
-    found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-    if found.contains_replacement_characters or not re.match("utf|cp1252", str(found.original_encoding)):
+    found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"])
+    if found.original_encoding == "latin-1":  # which takes any bytes, and so keeps it from guessing further
         raise ValueError("it is not UTF-8, UTF-16 or Windows-1252; set the encoding option if it is text")
     return found.unicode_markup or ""
 
