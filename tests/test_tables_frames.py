@@ -31,7 +31,6 @@ def test_a_frame_gives_what_pandas_gives(model, convert):
     assert list(fitted.feature_names_in_) == list(X)
     assert gpdt.export_text(fitted) == gpdt.export_text(model)
     assert np.array_equal(model.predict_proba(convert(X)), model.predict_proba(X))
-    assert gpdt.explain(model, convert(X[:1])) == gpdt.explain(model, X[:1])
     assert gpdt.rules(model, convert(X), pyarrow.array(Y)).equals(gpdt.rules(model, X, Y))
 
 
@@ -54,6 +53,11 @@ def test_labels_of_any_library(model, y):
     assert gpdt.C45Classifier().fit(X, y).predict(X).tolist() == model.predict(X).tolist()
     with pytest.raises(ValueError, match="no label .* row 1"):
         gpdt.C45Classifier().fit(X[:3], pyarrow.array(["a", None, "b"]).dictionary_encode())
+
+
+@pytest.mark.parametrize("name", ["polars", "Arrow"])
+def test_a_row_is_explained_by_its_names(model, name):
+    assert gpdt.explain(model, FRAMES[name](X[:1][X.columns[::-1]])) == gpdt.explain(model, X[:1])
 
 
 def test_a_dictionary_of_numbers_holds_categories():
