@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "C45Classifier": "estimators.c45",
     "CompactTreeClassifier": "estimators.compact",
+    "CompactTreeRegressor": "estimators.compact",
     "size_curve": "estimators.size_curve",
     "stability": "estimators.stability",
     "Dataset": "problem.dataset",

@@ -21,8 +21,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 import gpdt
 from gpdt import CompactTreeClassifier, RunControl, operators
-from gpdt.compact.blend import _kernel_ridge
-from gpdt.compact.made_up import make_up_rows
 from gpdt.problem.training import prepare
 
 X, Y = make_classification(1500, 6, n_informative=4, n_classes=3, random_state=0)

@@ -55,7 +55,7 @@ class Teacher:
         count = min(count, SYNTHETIC_PER_ROW * len(data), max(SYNTHETIC_CELLS // data.X.shape[1], 1000))
         space = self.blend.space if self.blend else Space(data, np.ones(data.X.shape[1]))
         X, sources = synthesize_rows(data, self.training.encoder, space(data.X), count, rng)
-        X = self._with_derived(self._untamed(X))
+        X = self._consistent(self._untamed(X))
         labels = self._labels(self._tamed(X))
         if not self.loss.is_of_means:  # so the labels need the real rows' scatter about the mean
             fitted = self._labels(data.X)
@@ -79,16 +79,18 @@ class Teacher:
             max(self.targets.min(), 0.01 if self.loss.link == "log" else -np.inf), self.targets.max()
         )
 
-    def _with_derived(self, X: np.ndarray) -> np.ndarray:
-        """The rows, with their derived features made to agree with the others."""
+    def _consistent(self, X: np.ndarray) -> np.ndarray:
+        """The rows, with whole numbers where the real ones are, and derived features that agree."""
         encoder, scale = self.training.encoder, self.training.scale
-        values_of = partial(encoder.unimputed, real := scale.inverse(X))
+        real = scale.inverse(X)
         for column, places in zip(encoder.all_columns, encoder.places(), strict=True):
             if column.expression:
-                new = column.encode(column.expression.evaluate(values_of, len(X)))
+                new = column.encode(column.expression.evaluate(partial(encoder.unimputed, real), len(X)))
                 real[:, places[: new.shape[1]]] = new
-                X[:, places] = scale.transform(real)[:, places].clip(0, 1)
-        return X
+            elif column.is_whole:
+                is_known = ~np.isnan(encoder.unimputed(real, encoder.features[places[0]]))
+                real[is_known, places[0]] = real[is_known, places[0]].round()
+        return scale.transform(real).clip(0, 1)
 
     def _tamed(self, X: np.ndarray) -> np.ndarray:
         return ((X - self.lows) / self.spans).clip(0, 1)

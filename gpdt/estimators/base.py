@@ -122,6 +122,10 @@ class TreeEstimator(Editable, BaseEstimator):
     def _prepare(self, table: Any, y: Any, sample_weight: Any) -> Training:
         raise NotImplementedError
 
+    def _extended(self, encoder: Encoder) -> Encoder:
+        """The encoder with any further indicators that the parameters ask for."""
+        return encoder
+
     def _fit(self, training: Training, seed: int) -> None:
         """Set `encoder_`, and `_hold` a tree over its features. By default, the tree that `_learn` finds."""
         self.encoder_ = training.encoder
@@ -184,7 +188,7 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):
         return self.tree_.outputs(encoded)
 
     def _prepare(self, table: Any, y: Any, sample_weight: Any) -> Training:
-        training = prepare(table, y, sample_weight, self.class_weight, self.categorical)
+        training = prepare(table, y, sample_weight, self.class_weight, self.categorical, self._extended)
         self.classes_ = training.classes
         return training
 
@@ -205,4 +209,4 @@ class TreeRegressor(RegressorMixin, TreeEstimator):
         return self.tree_.predict(encoded)
 
     def _prepare(self, table: Any, y: Any, sample_weight: Any) -> Training:
-        return prepare_regression(table, y, sample_weight, self.categorical)
+        return prepare_regression(table, y, sample_weight, self.categorical, self._extended)

@@ -1,51 +1,58 @@
-"""A tree that fits on a page and predicts nearly as well as a forest."""
+"""The compact estimators as users see them: their parameters. `compact_base` has how they learn."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterable
-from copy import deepcopy
-from dataclasses import replace
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
 
-from gpdt.checks import check_integer
-from gpdt.estimators.base import TreeClassifier, presented
-from gpdt.estimators.evolved import EvolvedEstimator
-from gpdt.gp.compact import build_compact_toolbox
-from gpdt.gp.toolbox import MAX_TERMS, Toolbox
+from gpdt.estimators.base import TreeClassifier, TreeRegressor
+from gpdt.estimators.compact_base import CompactTree
+from gpdt.gp.toolbox import Toolbox
 from gpdt.loop.control import RunControl
-from gpdt.problem.constraints import Constraints
-from gpdt.problem.losses.log_loss import LogLoss
-from gpdt.problem.problem import Penalties, Problem
+from gpdt.problem.inputs import as_quantities
+from gpdt.problem.losses import Loss, classification_loss, regression_loss
 from gpdt.problem.training import Training
-from gpdt.trees.tree import Tree
-
-MAX_LEAVES = 256
-HURRIED_ROWS = 200_000  # after Ctrl-C, counting more rows than these in every smaller tree takes too long
 
 
-class CompactTreeClassifier(TreeClassifier, EvolvedEstimator):
-    """A small tree, evolved by operators that look at the data and kept from overfitting by a teacher.
+class CompactTreeClassifier(TreeClassifier, CompactTree):
+    """A small tree of calibrated risks, evolved by operators that look at the data, and taught by a teacher.
 
     Parameters
     ----------
-    max_leaves : int
+    max_leaves : int, default=16
         The budget. The tree stops short of it where more leaves gain nothing.
-    features_per_split : int
-        The most features in a split. A split uses fewer where more gain nothing.
-    teacher : "auto", a scikit-learn classifier or None
-        What labels made-up rows near the real ones. "auto" blends forests and kernel ridge models.
-        A classifier is cloned, and fitted to the encoded training rows.
-    population_size : int
-    generations : int or None
-        None suits the number of rows: 17 for 150, 50 from 4,400, and 35 for 100,000.
+    fitness : {"auto", "log_loss", "accuracy", "balanced_accuracy"} or a matrix, default="auto"
+        What the tree is bred for. "auto" is log loss. A matrix holds the cost of each true class (row) and
+        predicted class (column), as in `classes_` or, in a DataFrame, by label. Under costs and balanced
+        accuracy the probabilities stay calibrated, and `predict` gives the class of least expected cost.
+    max_depth : "auto", int or None, default="auto"
+        The most splits on a path. "auto" is 2 more than a balanced tree needs, so 6 at 16 leaves.
+    min_samples_leaf : "auto", int or float, default="auto"
+        The least rows in a leaf, or a share of them. "auto" is 20 rows or 1%, whichever is less, or a whole
+        class that is rarer than that.
+    features_per_split : int, default=2
+        The most numbers in a split's weighted sum. A split uses more than one only where that clearly pays.
+    features_per_leaf : int, default=0
+        Above 0, a leaf is a logistic model of at most so many features.
+    monotonic_cst : dict or array, optional
+        For two classes: 1 for a column with which the second class's probability may only rise, -1 for one
+        with which it may only fall.
+    first_splits : list of str, optional
+        Conditions, such as "age < 18", that the tree starts with. Each is asked of the rows that said no to
+        those before it.
+    primitives : list of {"ratio", "product", "difference", "log"}, optional
+        Functions of columns that splits and leaves may use.
+    teacher : "auto", a scikit-learn classifier or None, default="auto"
+        What labels synthetic rows near the real ones. "auto" stacks forests and ridge models. A classifier is
+        cloned and fitted to the encoded rows; a `FrozenEstimator` is given rows like those of X.
+    population_size : int, default=6
+    generations : int, optional
+        By default, as many as suit the number of rows.
     configure, control, warm_start, max_samples, categorical, class_weight, max_time, verbose, random_state
         As in `GPDTClassifier`.
-    n_jobs : int or None
+    n_jobs : int, optional
         Threads that breed and score trees. The tree does not depend on it.
 
     Attributes
@@ -54,15 +61,20 @@ class CompactTreeClassifier(TreeClassifier, EvolvedEstimator):
         The best `tree` found at each smaller size, with its `importances`; see `with_leaves`.
     """
 
-    smaller_trees_: list[dict[str, Any]]
-
     def __init__(
         self,
         *,
         max_leaves: int = 16,
+        fitness: Any = "auto",
+        max_depth: int | str | None = "auto",
+        min_samples_leaf: float | str = "auto",
         features_per_split: int = 2,
+        features_per_leaf: int = 0,
+        monotonic_cst: Any = None,
+        first_splits: Sequence[str] | None = None,
+        primitives: Sequence[str] | None = None,
         teacher: Any = "auto",
-        population_size: int = 12,
+        population_size: int = 6,
         generations: int | None = None,
         configure: Callable[[Toolbox], Any] | None = None,
         control: RunControl | None = None,
@@ -75,67 +87,72 @@ class CompactTreeClassifier(TreeClassifier, EvolvedEstimator):
         verbose: int = 0,
         random_state: Any = None,
     ) -> None:
-        self.max_leaves = max_leaves
-        self.features_per_split = features_per_split
-        self.teacher = teacher
-        self.population_size = population_size
-        self.generations = generations
-        self.configure = configure
-        self.control = control
-        self.warm_start = warm_start
-        self.max_samples = max_samples
-        self.categorical = categorical
-        self.class_weight = class_weight
-        self.max_time = max_time
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.random_state = random_state
+        self._keep_parameters(locals())
 
-    def with_leaves(self, max_leaves: int) -> Self:
-        """A fitted copy that holds the best tree found with at most this many leaves. Nothing is refitted."""
-        check_is_fitted(self)
-        check_integer("max_leaves", max_leaves, 1)
-        model = deepcopy(self)
-        if max_leaves < self.tree_.n_leaves:
-            *model.smaller_trees_, chosen = (
-                entry for entry in model.smaller_trees_ if entry["tree"].n_leaves <= max_leaves
-            )
-            model._hold(chosen)
-            model.max_leaves, model.steps_ = max(2, max_leaves), []
-        return model
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_integer("max_leaves", self.max_leaves, 2, MAX_LEAVES)
-        check_integer("features_per_split", self.features_per_split, 1, MAX_TERMS)
-        check_integer("population_size", self.population_size, 2)
-        is_model = isinstance(self.teacher, BaseEstimator) and is_classifier(self.teacher)
-        if not (
-            is_model or self.teacher is None or (isinstance(self.teacher, str) and self.teacher == "auto")
-        ):
-            raise ValueError(
-                f"teacher must be 'auto', a scikit-learn classifier or None, not {self.teacher!r}."
-            )
-
-    def _learn(self, training: Training, seed: int) -> Tree:
-        started, seed = time.monotonic(), self._run_seed(seed)
-        rng, sample = np.random.default_rng(seed), _sampled(training, self.max_samples, seed)
-        limits = Constraints(self.max_leaves, self.max_leaves - 1, self.features_per_split)
-        problem = Problem.of(sample.data, LogLoss(), limits, rng)
-        problem = replace(problem, penalties=Penalties(leaf=5.0, column=2.0))
-        toolbox = self._configured(build_compact_toolbox(sample, problem))
-        generations = _suited_generations(len(sample.data)) if self.generations is None else self.generations
-        tree = self._evolve(toolbox, self.population_size, generations, seed, started).tree
-        self.smaller_trees_ = [presented(tree.subtree(0, 0), training)]
-        return tree
+    def _loss(self, training: Training) -> Loss:
+        return classification_loss(self.fitness, training.classes, training.data.class_totals())
 
 
-def _suited_generations(n_rows: int) -> int:
-    """More rows repay a longer search, until each generation costs too much."""
-    return max(8, round(min(10 + 0.6 * n_rows**0.5, 50, 3.5e6 / n_rows)))
+class CompactTreeRegressor(TreeRegressor, CompactTree):
+    """A small tree that predicts a number, learnt as `CompactTreeClassifier` is.
 
+    Parameters
+    ----------
+    fitness : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
+        The loss. A leaf holds a mean, a median or a rate. For rates, give the exposures as `sample_weight`.
+    features_per_leaf : int, default=0
+        Above 0, a leaf is a linear model of at most so many features; under "poisson", of the logarithm.
+    monotonic_cst : dict or array, optional
+        1 for a column with which the prediction may only rise, -1 for one with which it may only fall.
+    teacher : "auto", a scikit-learn regressor or None, default="auto"
+    max_leaves, max_depth, min_samples_leaf, features_per_split, first_splits, primitives
+        As in `CompactTreeClassifier`.
+    population_size, generations, configure, control, warm_start, max_samples, categorical, max_time
+        Likewise.
+    n_jobs, verbose, random_state
+        Likewise.
 
-def _sampled(training: Training, n_rows: int | None, seed: int) -> Training:
-    """One seed picks the same rows in both units."""
-    data, real = (rows.sample(n_rows, np.random.default_rng(seed)) for rows in (training.data, training.real))
-    return replace(training, data=data, real=real)
+    Attributes
+    ----------
+    smaller_trees_ : list of dict
+        The best `tree` found at each smaller size, with its `importances`; see `with_leaves`.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_leaves: int = 16,
+        fitness: str = "squared_error",
+        max_depth: int | str | None = "auto",
+        min_samples_leaf: float | str = "auto",
+        features_per_split: int = 2,
+        features_per_leaf: int = 0,
+        monotonic_cst: Any = None,
+        first_splits: Sequence[str] | None = None,
+        primitives: Sequence[str] | None = None,
+        teacher: Any = "auto",
+        population_size: int = 6,
+        generations: int | None = None,
+        configure: Callable[[Toolbox], Any] | None = None,
+        control: RunControl | None = None,
+        warm_start: bool = False,
+        max_samples: int | None = 100_000,
+        categorical: Iterable[str | int] | None = None,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = isinstance(self.fitness, str) and self.fitness == "poisson"
+        return tags
+
+    def _prepare(self, table: Any, y: Any, sample_weight: Any) -> Training:
+        regression_loss(self.fitness).check_targets(as_quantities(y, len(table)))  # while rows are in order
+        return super()._prepare(table, y, sample_weight)
+
+    def _loss(self, training: Training) -> Loss:
+        return regression_loss(self.fitness)

@@ -92,7 +92,7 @@ def thin(stats: np.ndarray, offset: float, places: np.ndarray, kept: np.ndarray)
     for row in range(stats.shape[1]):
         masses, pulls = masses + stats[MASS, row], pulls + abs(stats[PULL, row])
     draws = 1e9 if stats.shape[1] < len(places) else (len(places) - 2) / 2
-    per_mass, per_pull = np.float32(draws / masses), np.float32(min(draws / pulls, 1e30))
+    per_mass, per_pull = np.float32(min(draws / masses, 1e20)), np.float32(min(draws / pulls, 1e20))
     count, level = 0, offset
     for row in range(stats.shape[1]):
         chance = min(per_mass * stats[MASS, row] + per_pull * abs(stats[PULL, row]), ONE)

@@ -31,7 +31,7 @@ def distilled(
     """
     problem, data = make_problem(), training.data
     proper = replace(problem, loss=problem.loss.proper)
-    pilot, root_loss = _pilot(proper, rng)
+    pilot, root_loss = pilot_tree(proper, rng)
     mean_loss, root_loss = (loss / proper.total_weight for loss in (pilot.losses.sum(), root_loss))
     is_default, synthetic = isinstance(teacher, str), None
     if (
@@ -46,6 +46,15 @@ def distilled(
             synthetic = Synthetic(*fitted.label_synthetic_rows(tuning.SYNTHETIC_ROWS, rng), share)
             problem = make_problem(synthetic=synthetic)
     return penalised(problem, mean_loss, root_loss), synthetic
+
+
+def penalised_for(problem: Problem, groups: np.ndarray) -> Problem:
+    """The problem with its penalties, where a good tree puts the rows of `data` in these groups."""
+    rows, loss, means = problem.rows, problem.loss.proper, []
+    for leaves in (groups[rows.origins].astype(np.uint16), np.zeros(len(rows.weights), np.uint16)):
+        values = loss.best_values(rows.targets, rows.weights, leaves, int(leaves.max()) + 1)
+        means.append(float(np.average(loss.losses(rows.targets, values[leaves].T), weights=rows.weights)))
+    return penalised(problem, *means)
 
 
 def penalised(problem: Problem, mean_loss: float, root_loss: float) -> Problem:
@@ -85,7 +94,7 @@ def penalised(problem: Problem, mean_loss: float, root_loss: float) -> Problem:
     return replace(problem, penalties=penalties)
 
 
-def _pilot(problem: Problem, rng: Generator) -> tuple[Fit, float]:
+def pilot_tree(problem: Problem, rng: Generator) -> tuple[Fit, float]:
     """A quick tree of what is clear in the real rows, and the loss of a single leaf."""
     root_loss = Fit(steps.LEAF, problem.within(features_per_leaf=0)).losses.sum()
     mean_loss = root_mean = root_loss / problem.total_weight
@@ -106,5 +115,10 @@ def _beats_pilot(rows: np.ndarray, teacher_losses: np.ndarray, pilot: Fit) -> bo
     pilot_losses, weights = np.empty(len(problem.data)), problem.data.weights
     pilot_losses[problem.rows.origins] = pilot.table[pilot.leaves, np.arange(len(pilot.leaves))]
     advantage = np.average(pilot_losses[rows] - teacher_losses, weights=weights[rows]) * weights.sum()
-    optimism = (pilot.cost - pilot.losses.sum()) * tuning.PILOT_NOISE / tuning.LEAF_NOISE
+    # A split that hardly pays for itself owes most of its gain to chance, and a clear one little.
+    penalty, n_leaves = problem.penalties.leaf, len(pilot.nodes)
+    doubts = penalty / np.maximum(pilot.dropping_costs() + penalty, penalty) if n_leaves > 1 else 0.0
+    optimism = (pilot.cost - pilot.losses.sum()) * (
+        tuning.CLEAR_OPTIMISM + tuning.DOUBTFUL_OPTIMISM * np.mean(doubts)
+    )
     return bool(advantage + optimism > tuning.TEACHER_MARGIN * problem.penalties.noise)

@@ -8,8 +8,8 @@ LEAF_SHARE, COLUMN_SHARE, CATEGORY_SHARE, COEFFICIENT_SHARE = 5e-4, 3e-3, 5e-5, 
 # Distillation
 SYNTHETIC_ROWS = 12_000
 SYNTHETIC_WORTH = 3000  # in real rows, all together
-PILOT_NOISE = 8.0  # the free parameters that a leaf of the pilot tree counts as, against the teacher
-TEACHER_MARGIN = 5.0  # those that the teacher's own blending counts as
+CLEAR_OPTIMISM, DOUBTFUL_OPTIMISM = 0.2, 2.0  # of the pilot tree's training loss, as shares of its penalties
+TEACHER_MARGIN = 5.0  # the free parameters that the teacher's own blending counts as
 
 # Evolution
 GENERATIONS = 12

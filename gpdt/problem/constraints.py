@@ -28,7 +28,6 @@ class Constraints(NamedTuple):
     features_per_leaf: int = 0
     monotonic: np.ndarray | None = None  # for each feature: 1 if the output may only rise with it, -1, or 0
     first_splits: tuple[FirstSplit, ...] = ()
-    spares_rare_classes: bool = False  # whether a whole class is enough for a leaf, however few its rows
 
 
 def column_directions(monotonic_cst: Any, encoder: Encoder) -> list[int]:

@@ -256,11 +256,11 @@ def _categorical_column(name: str, values: pd.Series, weights: np.ndarray) -> Co
     seen.sort(key=lambda entry: (-entry[0], repr(entry[1])))
     least = RARE_SHARE * weights.sum()
     common = tuple(value for total, value in seen[:MAX_INDICATORS] if total >= least)
-    if (
-        len(seen) == 2 and not missing_weight
-    ):  # one indicator will do; the unknown then counts as the commoner
+    # Categories of no weight are remembered too, as a fold's first_splits may name them.
+    unweighted = tuple(value for total, value in zip(totals, found, strict=True) if not total)
+    if len(seen) == 2 and not missing_weight:  # one indicator will do; the unknown counts as the commoner
         (_, rarer), (_, commoner) = sorted(seen, key=lambda entry: entry[0])
-        return Column(name, None, (rarer,), otherwise=commoner)
+        return Column(name, None, (rarer,), otherwise=commoner, rare=unweighted[:MAX_RARE])
     rare = tuple(value for _, value in seen[len(common) :])
     return Column(
         name,
@@ -268,7 +268,7 @@ def _categorical_column(name: str, values: pd.Series, weights: np.ndarray) -> Co
         common,
         bool(missing_weight),
         has_rare=bool(rare),
-        rare=rare if len(rare) <= MAX_RARE else (),
+        rare=rare + unweighted if len(rare + unweighted) <= MAX_RARE else (),
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -89,12 +89,16 @@ def prepare(
     sample_weight: Any = None,
     class_weight: Mapping[Any, float] | str | None = None,
     categorical: Iterable[str | int] | None = None,
+    extended: Callable[[Encoder], Encoder] = lambda encoder: encoder,
 ) -> Training:
-    """Training rows that depend neither on the order of the user's rows nor on how repeats are written."""
+    """Training rows that depend neither on the order of the user's rows nor on how repeats are written.
+
+    `extended` may add features to the table's encoder.
+    """
     table = as_table(X)
     labels = as_labels(y, len(table))
     weights = as_frequencies(sample_weight, len(table))
-    encoder = Encoder.fit(table, weights, categorical)
+    encoder = extended(Encoder.fit(table, weights, categorical))
     codes, found = pd.factorize(labels, sort=True)  # a class of no weight stays, as scikit-learn expects
     if len(found) > MAX_CLASSES:
         raise ValueError(f"y has {len(found):,} classes; the limit is {MAX_CLASSES:,}. Is it a quantity?")
@@ -103,12 +107,16 @@ def prepare(
 
 
 def prepare_regression(
-    X: Any, y: Any, sample_weight: Any = None, categorical: Iterable[str | int] | None = None
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    categorical: Iterable[str | int] | None = None,
+    extended: Callable[[Encoder], Encoder] = lambda encoder: encoder,
 ) -> Training:
     """As `prepare`, for a target that is a quantity."""
     table = as_table(X)
     targets, weights = as_quantities(y, len(table)), as_frequencies(sample_weight, len(table))
-    encoder = Encoder.fit(table, weights, categorical)
+    encoder = extended(Encoder.fit(table, weights, categorical))
     return Training.of(Dataset(encoder.transform(table), targets, weights, 0), np.empty(0), encoder)
 
 

@@ -53,9 +53,10 @@ class Variables:
             elif varies[places].any():
                 number, *flags = places
                 missing[number] = flags[0] if flags and varies[flags[0]] else -1
-                extra[number] = DERIVED_COLUMN * (len(encoder.sources(encoder.features[number])) - 1)
+                n_sources = len(encoder.sources(encoder.features[number]))
+                extra[number] = DERIVED_COLUMN * max(n_sources - 1, 0.1) if column.expression else 0
                 found.append(
-                    (np.array([number]), False, varies[number] and not (column.is_flag or extra[number]))
+                    (np.array([number]), False, varies[number] and not (column.is_flag or n_sources > 1))
                 )
         is_category, is_summable = (np.array([each[at] for each in found], bool) for at in (1, 2))
         return cls(tuple(each[0] for each in found), is_category, is_summable, is_indicator, missing, extra)

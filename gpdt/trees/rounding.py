@@ -127,7 +127,12 @@ def out_of_reach(column: Column) -> float:
 def _shift(off: float, on: float) -> float:
     """The indicator's weight, such that `on` itself goes left although 0.1 + 0.2 > 0.3."""
     exact = off - on
-    nearby = (_rounded(exact, 12), exact, math.nextafter(exact, math.inf), math.nextafter(exact, -math.inf))
+    nearby = (
+        with_digits(exact, 12),
+        exact,
+        math.nextafter(exact, math.inf),
+        math.nextafter(exact, -math.inf),
+    )
     shifts = [shift for shift in nearby if on + shift <= off and abs(shift - exact) <= _slack(off, on) / 2]
     sharp = [shift for shift in shifts if math.nextafter(on, math.inf) + shift > off]
     return (sharp or shifts or [exact])[0]
@@ -149,9 +154,9 @@ def _short_weights(
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Weights of more and more digits, with the rows' sums and former distances in the user's units."""
     half_spans = training.scale.half_span[used]
-    exact = _unscaled(scaled, half_spans)
+    exact = unscaled_weights(scaled, half_spans)
     for digits in range(1, FULL_DIGITS + 1):
-        weights = np.array([_rounded(weight, digits) for weight in exact])
+        weights = np.array([with_digits(weight, digits) for weight in exact])
         if np.allclose(weights, exact, rtol=WEIGHT_TOLERANCE, atol=0):
             sums = routing.project(training.real.X, sides.rows, used[None], weights[None], 0)
             with np.errstate(over="ignore"):  # only the least distances count
@@ -171,7 +176,7 @@ def _short_threshold(sums: np.ndarray, goes_right: np.ndarray, distances: np.nda
     return shortest_between(least, most) if least <= most else None
 
 
-def _unscaled(scaled: np.ndarray, half_spans: np.ndarray) -> np.ndarray:
+def unscaled_weights(scaled: np.ndarray, half_spans: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         weights = scaled / scaled[0] * (half_spans[0] / half_spans)
         is_representable = np.all((np.abs(weights) > 1e-300) & (np.abs(weights) * half_spans < 1e300))
@@ -185,8 +190,8 @@ def shortest_between(least: float, most: float) -> float:
 
 def _roundings(number: float) -> Iterator[float]:
     yield 0.0
-    yield from (_rounded(number, digits) for digits in range(1, FULL_DIGITS + 1))
+    yield from (with_digits(number, digits) for digits in range(1, FULL_DIGITS + 1))
 
 
-def _rounded(number: float, digits: int) -> float:
+def with_digits(number: float, digits: int) -> float:
     return float(f"{number:.{digits}g}")

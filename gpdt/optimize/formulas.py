@@ -1,0 +1,123 @@
+"""A linear leaf in the user's units: round weights, and the ranges outside which it stays flat."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from gpdt.optimize.linear import select_model
+from gpdt.optimize.regressors import regressors_of
+from gpdt.optimize.rounding import round_down, round_up
+from gpdt.problem.links import to_scores
+from gpdt.problem.problem import Problem
+from gpdt.problem.training import Scale
+from gpdt.trees.linear import LinearLeaf
+from gpdt.trees.rounding import FULL_DIGITS, with_digits
+
+TOLERANCE = 0.02  # what rounding may change a score by, as a share of the noise in it
+NEWTON_STEPS = 8
+
+
+def linear_leaf(
+    rows: np.ndarray, bounds: np.ndarray, X: np.ndarray, scale: Scale, problem: Problem
+) -> LinearLeaf | None:
+    """The model for a leaf of these rows of `X`, or None if no feature pays. `bounds` are monotonicity's."""
+    real = rows[problem.rows.origins[rows] < len(problem.data)]
+    if not len(real) or bounds[0] == bounds[1]:
+        return None
+    model, regressors = select_model(rows, problem, len(rows), NEWTON_STEPS), regressors_of(problem)
+    offset, unit = problem.target_units
+    stretch = unit if problem.link == "identity" else 1.0
+    scores = model.coefficients @ np.vstack(
+        [np.ones(len(rows)), regressors.columns[list(model.regressors)][:, rows]]
+    )
+    scores = scores * stretch + (offset if problem.link == "identity" else math.log(unit))
+    groups, ranges, values, exact = [], [], [], []
+    for at, coefficients in zip(model.regressors, model.coefficients[:, 1:].T, strict=True):
+        features, first = regressors.features[at], regressors.features[at][0]
+        centre, spread, span = (
+            problem.units.centres[first],
+            problem.units.spreads[first],
+            2 * scale.half_span[first],
+        )
+        tails = (
+            np.array([regressors.lows[at], regressors.highs[at]]) * spread + centre
+        ) * span + 2 * scale.half_low[first]
+        own = X[real[:, None], features].sum(axis=1)
+        is_indicator = problem.variables.is_indicator[first]
+        low, high = (0.0, 1.0) if is_indicator else _range(own.min(), own.max(), tails)
+        if low < high:
+            groups.append(features.tolist())
+            ranges.append((low, high))
+            values.append(X[rows[:, None], features].sum(axis=1).clip(low, high))
+            exact.append(coefficients * stretch / regressors.spreads[at] / spread / span)
+    if not groups:
+        return None
+    noise = max(math.sqrt(problem.penalties.noise), 1e-3 * scores.std() / stretch) * stretch
+    tolerance = TOLERANCE * (noise if problem.link == "identity" else 1.0)
+    weights, intercepts = _round(
+        np.array(exact).T, np.array(values), scores, problem.rows.weights[rows], tolerance
+    )
+    extremes = intercepts[-1] + np.sort(weights[-1, :, None] * ranges, axis=1).sum(axis=0)
+    places = [at for at, group in enumerate(groups) for _ in group]
+    return LinearLeaf(
+        problem.link,
+        tuple(feature for group in groups for feature in group),
+        *(tuple(ranges[at][end] for at in places) for end in range(2)),
+        tuple(map(tuple, weights[:, places].tolist())),
+        tuple(intercepts),
+        _score_bounds(bounds, extremes, problem.data.y[problem.rows.origins[real]], problem),
+    )
+
+
+def _range(low: float, high: float, tails: np.ndarray) -> tuple[float, float]:
+    """The leaf's own range within the column's tails, which float32 has blurred, in round numbers."""
+    slack = 1e-6 * np.abs(tails).max()
+    low, high = np.clip([low, high], tails[0] - slack, tails[1] + slack)
+    return _inward(low, high, 0.01 * (high - low))
+
+
+def _inward(low: float, high: float, slack: float) -> tuple[float, float]:
+    """The roundest numbers that narrow a range by at most `slack` at each end."""
+    digits = range(1, FULL_DIGITS + 1)
+    lows, highs = (round_up(low, each) for each in digits), (round_down(high, each) for each in digits)
+    return (
+        next((each for each in lows if each <= low + slack), float(low)),
+        next((each for each in highs if each >= high - slack), float(high)),
+    )
+
+
+def _round(
+    exact: np.ndarray, values: np.ndarray, scores: np.ndarray, masses: np.ndarray, tolerance: float
+) -> tuple[np.ndarray, list[float]]:
+    """The weights and the intercepts of fewest digits that keep the scores, and their means."""
+    means = np.average(values, axis=1, weights=masses)
+    for digits in range(1, FULL_DIGITS + 1):
+        weights = np.vectorize(with_digits)(exact, digits)
+        if ((weights - exact) @ (values - means[:, None])).std(axis=1).max() <= tolerance:
+            break
+    intercepts = np.average(scores, axis=1, weights=masses) - weights @ means
+    return weights, [
+        round(each, -math.floor(math.log10(tolerance or 1e-300))) for each in intercepts.tolist()
+    ]
+
+
+def _score_bounds(
+    bounds: np.ndarray, extremes: np.ndarray, y: np.ndarray, problem: Problem
+) -> tuple[float, float]:
+    """Monotonicity's bounds, and the leaf's own targets' where its formula could leave the range of all."""
+    limits = np.array([-np.inf, np.inf])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if problem.data.n_classes:
+            scores = to_scores("logit", np.array([1 - bounds, bounds]))[0]
+        else:
+            scores = to_scores(problem.link, problem.target_units.restored(bounds))
+            everywhere, here = (
+                to_scores(problem.link, np.array([each.min(), each.max()])) for each in (problem.data.y, y)
+            )
+            limits = np.where((extremes - everywhere) * [-1, 1] > 0, here, limits)
+            limits[1] = limits[1] if limits[1] > -np.inf else everywhere[1]
+    low, high = limits.clip(*np.where(np.isinf(bounds), bounds, scores))
+    slack = 0.003 * min(high - low, extremes[1] - extremes[0])
+    return _inward(low, high, slack) if slack > 0 else (float(low), float(high))

@@ -1,0 +1,149 @@
+"""A compact tree's splits in the user's units, with the roundest numbers that cost no more than noise."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+import numpy as np
+
+from gpdt.optimize.fit import Fit
+from gpdt.optimize.growth import least_size
+from gpdt.problem.constraints import FirstSplit
+from gpdt.problem.question import Question
+from gpdt.problem.training import Training
+from gpdt.trees.rounding import FULL_DIGITS, unscaled_weights, with_digits
+from gpdt.trees.tree import Tree
+
+PLAIN_DIGITS = 3  # a threshold with more is worth several times the cost to avoid
+NEAREST_SHARE = 0.1  # of a split's rows, about which its line turns when the weights are rounded
+
+
+def rounded(
+    fit: Fit, X: np.ndarray, training: Training, first_splits: tuple[FirstSplit, ...], cost: float | None
+) -> Tree:
+    """The fit's tree over `X`, which is its rows in the user's units, as are `first_splits`.
+
+    Each split may lose `cost`; with None, no real row changes its leaf. Every leaf keeps its least size.
+    """
+    tree, left, right = fit.tree, fit.tree.left.copy(), fit.tree.right.copy()
+    given = dict(zip(np.flatnonzero(fit.shape.is_fixed).tolist(), first_splits, strict=False))
+    waiting = [(0, np.arange(len(X)))]
+    while waiting:
+        node, rows = waiting.pop()
+        if fit.tree.left[node] < 0:
+            continue
+        if node in given:
+            question, is_turned = given[node].question, False
+        else:
+            question, is_turned = _rounded_split(fit, node, rows, X, training, cost)
+        tree, goes_right = tree.with_question(node, question), _answers(question, X, rows)
+        if is_turned:
+            left[node], right[node] = right[node], left[node]
+        waiting += [(left[node], rows[~goes_right]), (right[node], rows[goes_right])]
+    return tree.rewired(left, right)
+
+
+def _rounded_split(
+    fit: Fit, node: int, rows: np.ndarray, X: np.ndarray, training: Training, cost: float | None
+) -> tuple[Question, bool]:
+    """The question, with its strongest number first at a weight of 1, and whether that swaps the sides."""
+    question, problem = fit.tree.question(node), fit.problem
+    is_indicator, spreads = problem.variables.is_indicator, problem.units.spreads
+    terms = sorted(question.terms, key=lambda term: (is_indicator[term[0]], -abs(term[1]) * spreads[term[0]]))
+    features, scaled = [feature for feature, _ in terms], np.array([weight for _, weight in terms])
+    is_turned = bool(scaled[0] < 0)
+    if is_indicator[features].all() and (scaled == scaled[0]).all() and 0 < -question.bias / scaled[0] < 1:
+        return Question(tuple((feature, 1.0) for feature in features), -0.5), is_turned
+    sides = [fit.destinations[child].take(rows) for child in (node + 1, fit.tree.right[node])]
+    went_right = (fit.destinations[node].take(rows) == sides[1]) != is_turned
+    sides, gains = (sides[::-1], -1) if is_turned else (sides, 1)
+    gains, sizes = gains * fit.gains_on_the_right(node, rows), problem.rows.sizes.take(rows)
+    missing = question.missing, bool(question.missing) and question.missing_right != is_turned
+    first = fit.lines.leaves[node]
+
+    def loss_of(goes_right: np.ndarray, allowance: float) -> float | None:
+        """What the change of sides loses, or None if that is not allowed."""
+        moved = np.flatnonzero(goes_right != went_right)
+        loss = float(gains[moved] @ np.where(goes_right[moved], -1, 1))
+        if not sizes[moved].any():
+            return loss if cost is None or loss <= allowance * cost else None
+        if cost is None or loss > allowance * cost:
+            return None
+        totals = np.bincount(
+            np.where(goes_right, sides[1], sides[0]) - first, sizes, fit.shape.n_leaves[node]
+        )
+        return loss if totals.min() >= least_size(problem) else None
+
+    values = np.array([X[:, feature].take(rows) for feature in features])
+    is_known = ~np.any([X[:, flag].take(rows) > 0 for flag in question.missing] or [0 * went_right], axis=0)
+    if len(question.missing) == 1 and len(set(went_right[is_known].tolist())) == 1:
+        return Question(((question.missing[0], 1.0),), -0.5), not question.missing_right
+    column = training.encoder.all_columns[training.encoder.features[features[0]].column]
+    exact = unscaled_weights(scaled * np.sign(scaled[0]), training.scale.half_span[features])
+    is_whole = len(features) == 1 and column.is_whole
+    weights, threshold = _roundest(exact, values, went_right, is_known, is_whole, loss_of)
+    return Question(tuple(zip(features, weights, strict=True)), 0.0 - threshold, *missing), is_turned
+
+
+def _roundest(
+    exact: np.ndarray,
+    values: np.ndarray,
+    went_right: np.ndarray,
+    is_known: np.ndarray,
+    is_whole: bool,
+    loss_of: Callable[[np.ndarray, float], float | None],
+) -> tuple[list[float], float]:
+    """The weights and the threshold of fewest digits in all that `loss_of` allows."""
+    known = values[:, is_known] if is_known.any() else values
+    sums, known_right = _sums(exact.tolist(), known), went_right[is_known] if is_known.any() else went_right
+    below = sums[~known_right].max() if not known_right.all() else np.nextafter(sums.min(), -np.inf)
+    middle = below / 2 + (sums[known_right].min() if known_right.any() else below) / 2
+    pivot = np.zeros(1)
+    if len(exact) > 1:
+        count = int(NEAREST_SHARE * len(sums))
+        pivot = known[:, np.argpartition(np.abs(sums - middle), count)[: count + 1]].mean(axis=1)
+    for weight_digits, digits in _precisions(len(exact) > 1):
+        weights = [with_digits(weight, weight_digits) for weight in exact]
+        totals, centre, allowed = _sums(weights, values), middle + (weights - exact) @ pivot, []
+        for threshold in _neighbours(centre, digits):
+            goes_right = np.where(is_known, totals > threshold, went_right)
+            loss = loss_of(goes_right, 1.0 if digits < PLAIN_DIGITS else 5.0)
+            if loss is not None and not (is_whole and threshold % 1):
+                allowed.append((loss, abs(threshold - centre), threshold))
+        if allowed:
+            return weights, min(allowed)[2]
+    return exact.tolist(), float(below)
+
+
+def _precisions(has_weights: bool) -> Iterator[tuple[int, int]]:
+    """Pairs of the weights' digits and the threshold's, the plainest first."""
+    yield from (
+        [(1, 1), (1, 2), (2, 1), (2, 2), (1, 3), (2, 3), (3, 3)] if has_weights else [(1, 1), (1, 2), (1, 3)]
+    )
+    yield from ((digits - 1, digits) for digits in range(PLAIN_DIGITS + 1, FULL_DIGITS + 1))
+
+
+def _neighbours(number: float, digits: int) -> list[float]:
+    """The numbers of so many significant digits on either side, and with the fewest digits 0."""
+    return [*[0.0] * (digits == 1), round_down(number, digits), round_up(number, digits)]
+
+
+def round_down(number: float, digits: int) -> float:
+    return float(Context(digits, ROUND_FLOOR).create_decimal(Decimal(repr(float(number)))))
+
+
+def round_up(number: float, digits: int) -> float:
+    return float(Context(digits, ROUND_CEILING).create_decimal(Decimal(repr(float(number)))))
+
+
+def _sums(weights: list[float], values: np.ndarray) -> np.ndarray:
+    """In the order in which `Tree` adds."""
+    total = weights[0] * values[0]
+    for weight, column in zip(weights[1:], values[1:], strict=True):
+        total += weight * column
+    return total
+
+
+def _answers(question: Question, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return Tree.leaf(0, 1).with_question(0, question).scores(0, X, rows) > 0
