@@ -1,5 +1,7 @@
 """Evolution's speed beside plain DEAP, and the time that a new process takes to start.
 
+Each toolbox is timed over a whole `fit` with the hook off, in seconds of CPU, as the median of three seeds.
+
 Usage: python benchmarks/speed.py [DATA.csv]      The last column is the class. The default is Pima.
 """
 
@@ -16,8 +18,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plain_deap
+from deap import gp
 
 from gpdt import GPDTClassifier
+from gpdt.operators import Feature
 
 PIMA = Path(__file__).parents[1] / "experiments" / "data" / "pima.csv"
 GENERATIONS, SEEDS = 100, range(3)
@@ -44,15 +48,37 @@ def ours(X: np.ndarray, y: np.ndarray, seed: int, **parameters: Any) -> Outcome:
     return last["best"], last["best_size"], last["mean_size"]
 
 
+def replace_nodes(toolbox: Any) -> None:
+    toolbox.register("mutate", gp.mutNodeReplacement, pset=toolbox.pset)
+
+
 def wrap_mutate(toolbox: Any) -> None:
     mutate = toolbox.mutate
     toolbox.register("mutate", lambda individual: mutate(individual))
 
 
-def timed(run: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
+def evaluate_in_python(toolbox: Any) -> None:
+    y = toolbox.data.y
+    toolbox.register("evaluate", lambda individual: (np.mean(toolbox.predict(individual) == y),))
+
+
+def add_hypot(toolbox: Any) -> None:
+    toolbox.pset.addPrimitive(np.hypot, [Feature, Feature], Feature, name="hypot")
+
+
+TOOLBOXES = {
+    "stock": None,
+    "mutate is gp.mutNodeReplacement": replace_nodes,
+    "mutate is a pass-through": wrap_mutate,
+    "evaluate is Python": evaluate_in_python,
+    "the grammar has np.hypot": add_hypot,
+}
+
+
+def timed(run: Callable[[], Any], clock: Callable[[], float] = time.process_time) -> tuple[float, Any]:
+    start = clock()
     outcome = run()
-    return time.perf_counter() - start, outcome
+    return clock() - start, outcome
 
 
 def main(path: Path) -> None:
@@ -60,11 +86,10 @@ def main(path: Path) -> None:
     X, y = table.iloc[:, :-1].to_numpy(float), np.unique(table.iloc[:, -1], return_inverse=True)[1]
     contenders: dict[str, Callable[..., Outcome]] = {
         "plain DEAP": baseline,
-        "stock operators, hook off": partial(ours, **HOOK_OFF),
-        "mutate wrapped, hook off": partial(ours, configure=wrap_mutate, **HOOK_OFF),
+        **{name: partial(ours, configure=configure, **HOOK_OFF) for name, configure in TOOLBOXES.items()},
         "default fit": ours,
     }
-    for configure in (None, wrap_mutate):  # compiling is timed apart, below
+    for configure in TOOLBOXES.values():  # compiling is timed apart, below
         GPDTClassifier(generations=2, configure=configure).fit(X, y)
     rows = {}
     for name, contender in contenders.items():
@@ -81,7 +106,7 @@ def main(path: Path) -> None:
             {**os.environ, "NUMBA_CACHE_DIR": cache},
         )
         for state in ("empty", "filled"):
-            seconds, _ = timed(partial(subprocess.run, command, env=environment, check=True))
+            seconds, _ = timed(partial(subprocess.run, command, env=environment, check=True), time.perf_counter)
             print(f"A new process, to the end of a default fit, with the cache {state}: {seconds:.1f} s")
 
 

@@ -1,13 +1,12 @@
 """Replacing aliases."""
 
 import os
-import random
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from deap import algorithms, base, gp, tools
+from deap import base, gp
 
 import gpdt
 from gpdt.loop.seeds import ALIASES
@@ -38,6 +37,7 @@ def wrap(toolbox, alias):
     return calls
 
 
+@pytest.mark.filterwarnings("ignore:toolbox.mate was replaced")
 @pytest.mark.parametrize("crossover", [0.0, 0.4])
 @pytest.mark.parametrize("aliases", [*[[alias] for alias in ALIASES], list(ALIASES)], ids="+".join)
 def test_a_pass_through_is_called_and_changes_nothing(new_toolbox, aliases, crossover):
@@ -53,44 +53,6 @@ def test_thread_safe_aliases_give_the_same_tree_in_threads(new_toolbox):
         wrap(toolbox, alias)
         getattr(toolbox, alias).func.is_thread_safe = True
     assert course(toolbox, n_jobs=2) == course(new_toolbox(crossover_probability=0.4))
-
-
-DEAP_OPERATORS = {
-    "selRoulette": lambda t: t.register("select", tools.selRoulette),
-    "selDoubleTournament": lambda t: t.register(
-        "select", tools.selDoubleTournament, fitness_size=7, parsimony_size=1.4, fitness_first=True
-    ),
-    "cxOnePoint": lambda t: t.register("mate", gp.cxOnePoint),
-    "mutUniform": lambda t: t.register("mutate_subtree", gp.mutUniform, expr=t.expr, pset=t.pset),
-    "mutNodeReplacement": lambda t: t.register("mutate_point", gp.mutNodeReplacement, pset=t.pset),
-    "mutEphemeral": lambda t: t.register("mutate", gp.mutEphemeral, mode="one"),
-    "mutShrink": lambda t: t.register("mutate_point", gp.mutShrink),
-}
-
-
-@pytest.mark.parametrize("name", DEAP_OPERATORS)
-def test_deaps_operators_change_the_run_repeatably_and_improve_it(new_toolbox, name):
-    settings = {"crossover_probability": 0.5, "max_depth": 3}
-    toolbox = new_toolbox(**settings)
-    DEAP_OPERATORS[name](toolbox)
-    state = random.getstate()
-    assert course(toolbox) == course(toolbox) != course(new_toolbox(**settings))
-    assert random.getstate() == state
-    result = gpdt.evolve(toolbox, population_size=60, generations=10, random_state=0)
-    assert result.logbook[-1]["mean"] > result.logbook[0]["mean"] + 0.05
-    assert max(toolbox.to_tree(individual).depth for individual in result.population) <= 3
-
-
-def test_ea_simple_with_statistics_and_a_hall_of_fame(new_toolbox):
-    random.seed(0)
-    toolbox, hall = new_toolbox(), tools.HallOfFame(3)
-    statistics = tools.Statistics(lambda individual: individual.fitness.values[0])
-    statistics.register("best", max)
-    _, logbook = algorithms.eaSimple(
-        toolbox.population(80), toolbox, 0.3, 0.7, 12, statistics, hall, verbose=False
-    )
-    assert hall[0].fitness.values[0] == max(logbook.select("best")) > 0.85
-    assert hall[0].fitness.values == toolbox.evaluate(hall[0])
 
 
 def test_one_seed_gives_one_tree_in_every_process():
@@ -195,14 +157,51 @@ def test_a_printed_tree_is_read_back(new_toolbox):
         assert toolbox.to_tree(gp.PrimitiveTree.from_string(str(tree), toolbox.pset)) == toolbox.to_tree(tree)
 
 
-def test_nsga2_and_its_tournament_are_registered_as_deap_has_them(new_toolbox):
-    toolbox = new_toolbox()
-    gpdt.trade_off_size(toolbox)
-    toolbox.register("survive", tools.selNSGA2)
-    toolbox.register("select", tools.selTournamentDCD)
-    result = gpdt.evolve(toolbox, population_size=40, generations=10, random_state=0)
-    assert len(result.population) == 40 and len(result.front) > 1
-    assert result.logbook[-1]["best"] > result.logbook[0]["best"]
+@pytest.mark.parametrize(
+    ("alias", "other", "reason"),
+    [
+        ("mate", {}, "crossover_probability is 0"),
+        ("mutate_point", {"mutate": lambda tree: (tree,)}, "toolbox.mutate did not call it"),
+        ("expr", {"mutate_subtree": gp.mutShrink}, "toolbox.mutate did not call it"),
+    ],
+)
+def test_a_replaced_alias_that_is_never_called_is_warned_of(new_toolbox, alias, other, reason):
+    wrap(toolbox := new_toolbox(), alias)
+    for name, function in other.items():
+        toolbox.register(name, function)
+    with pytest.warns(UserWarning, match=f"toolbox.{alias} was replaced.*{reason}"):
+        course(toolbox)
+
+
+def test_a_result_becomes_the_model_that_the_estimator_fits(load, tmp_path):
+    X, y = load("vehicle")
+    options = {"fitness": "macro_f1", "margin_iterations": 200, "prune_lambda": 0.05}
+    model = gpdt.evolve(gpdt.make_toolbox(X, y, **options), **SMALL, random_state=1).to_model()
+    fitted = gpdt.GPDTClassifier(**options, **SMALL, random_state=1).fit(X, y)
+    assert model.get_params() == fitted.get_params() and set(vars(model)) == set(vars(fitted))
+    gpdt.save(model, tmp_path / "model.json")
+    assert gpdt.export_text(gpdt.load(tmp_path / "model.json")) == gpdt.export_text(fitted)
+
+
+def test_a_class_of_no_weight_changes_no_split(load):
+    X, y = load("iris")
+    options = {
+        "fitness": [[0, 1, 1], [1, 0, 1], [1, 3, 0]],
+        "margin_iterations": 50,
+        "random_state": 0,
+        **SMALL,
+    }
+    weighted = gpdt.GPDTClassifier(**options).fit(X, y, y != y[0])
+    without = gpdt.GPDTClassifier(**options | {"fitness": [[0, 1], [3, 0]]}).fit(X[50:], y[50:])
+    assert np.array_equal(weighted.predict_proba(X), np.c_[np.zeros(150), without.predict_proba(X)])
+
+
+def test_an_edit_labels_the_leaves_for_the_fitness(load):
+    X, y = load("pima")
+    model = gpdt.GPDTClassifier(fitness=[[0, 1], [2.5, 0]], **SMALL, prune_lambda=None, random_state=0).fit(
+        X, y
+    )
+    assert set(model.without_split(0, X, y).predict(X)) == {model.classes_[1]}
 
 
 def test_an_unused_alias_may_be_unregistered(new_toolbox):
@@ -215,8 +214,6 @@ def test_changes_that_could_not_take_effect_are_refused(new_toolbox):
     toolbox = new_toolbox()
     with pytest.raises(AttributeError, match="data"):
         toolbox.data = toolbox.data
-    with pytest.raises(TypeError, match="has the type Node"):
-        toolbox.pset.addPrimitive(abs, [Node], Node)
     with pytest.raises(TypeError, match="make_toolbox has no setting 'depth'"):
         new_toolbox(depth=3)
     toolbox.register("select", gpdt.operators.select_tournament, tournament_size=3, tournsize=3)

@@ -7,11 +7,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from deap import gp
 
 from gpdt.gp import tokens as tk
 from gpdt.gp.codec import Codec, Symbol
 from gpdt.gp.derived import Derivation, DerivedFeature, Interpreter
-from gpdt.gp.nodes import TOKEN_BYTES, Constant, Feature, Node, Split, constant, token
+from gpdt.gp.nodes import TOKEN_BYTES, Constant, Feature, Split, constant
 from gpdt.gp.tokens import Tokens
 from gpdt.problem.expressions import Expression
 from gpdt.problem.question import Question
@@ -84,7 +85,7 @@ class _Reader:
     def _question(self) -> Question:
         kind, value = self.kinds[self.at], self.values[self.at]
         symbol = self.codec.symbol(kind) if kind >= tk.FIRST_ADDED else None
-        if kind == tk.NUMBER or (symbol and not symbol.is_built_in):  # gp.compile reads True as a number
+        if symbol and not symbol.is_built_in:
             test = self.interpreter.feature(self._subtree())
             varies = any(test.expression.features())
             return Question(((self._index(test), 1.0),) if varies else (), test.bias_as_split)
@@ -215,7 +216,7 @@ def compiling_context(interpreter: Interpreter) -> dict[str, Any]:
     for entry in codec.by_kind:
         for node in () if isinstance(entry, type) else entry:
             context[node.name if node.arity else node.value] = (
-                partial(_joined, node) if node.arity else node.token
+                partial(_joined, codec, node) if node.arity else node.token
             )
     root = context["root"]
     context["root"] = lambda *arguments: partial(_predict, tokens_to_tree(root(*arguments), interpreter))
@@ -224,10 +225,10 @@ def compiling_context(interpreter: Interpreter) -> dict[str, Any]:
     return context
 
 
-def _joined(primitive: Any, *arguments: Any) -> bytes:
-    """A primitive's tokens. Its arguments are tokens too, or the numbers of terminals that have no name."""
+def _joined(codec: Codec, primitive: Any, *arguments: Any) -> bytes:
+    """A primitive's tokens. Its arguments are tokens too, or the values of terminals that have no name."""
     return primitive.token + b"".join(
-        each if isinstance(each, bytes) else token(tk.LABEL if type_ is Node else tk.NUMBER, each)
+        each if isinstance(each, bytes) else codec.code([gp.Terminal(each, False, type_)])
         for each, type_ in zip(arguments, primitive.args, strict=True)
     )
 

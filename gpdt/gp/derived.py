@@ -189,7 +189,8 @@ class Interpreter:
             return self._as_expression([1.0, self.training.encoder.features[int(value)], -(value % 1)])
         arguments = [self._value(tokens) for _ in range(tk.arity(kind, self.codec.shape))]
         if not arguments:
-            return value
+            is_split = tk.type_of(kind, self.codec.shape) == tk.SPLIT_TYPE
+            return Expression("greater", (value, 0.5)) if is_split else value
         if kind == tk.SPLIT:
             return self._as_expression(arguments)
         if kind < tk.NUMBER:

@@ -102,7 +102,7 @@ def _line_with_cases(used: np.ndarray, scaled: np.ndarray, sides: _Sides, traini
 def _far_threshold(used: np.ndarray, weights: np.ndarray, training: Training) -> float:
     number, *_, indicator = (training.encoder.features[feature] for feature in used)
     is_wanted = len(used) == 2 and weights[0] == 1 and number.column != indicator.column
-    return out_of_reach(training.encoder.columns[number.column]) if is_wanted else math.inf
+    return out_of_reach(training.encoder.all_columns[number.column]) if is_wanted else math.inf
 
 
 def _moved_if_idle(threshold: float, values: np.ndarray, far: float) -> float:
