@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.core.typing.templates import ConcreteTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-WORD = 64  # rows to a word of bits, and shorts to a vector
-WORDS = 16  # words to a vector of bits
+from gpdt.gp import simd_plain
+from gpdt.gp.simd_plain import WORD, WORDS
 
 
 def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
@@ -45,6 +45,11 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector_type, vector_type.vector)
 
 
+def _intrinsic(define: Callable[..., Any]) -> Any:
+    """An intrinsic or, where kernels run as plain Python, its namesake in NumPy."""
+    return getattr(simd_plain, define.__name__) if config.DISABLE_JIT else intrinsic(define)
+
+
 def _instruction(signature: Any, emit: Callable[..., Any]) -> tuple[Any, Any]:
     return signature, lambda context, builder, _, arguments: emit(builder, *arguments)
 
@@ -54,7 +59,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector_
     return builder.bitcast(array.data, vector_type.vector.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """The index-th vector of a contiguous array: 64 shorts, or 16 words."""
     vector_type = _SHORTS if array.dtype == types.int16 else _BITS
@@ -66,7 +71,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return vector_type(array, types.int64), emit
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, index: Any, vector_type: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         start = _address(context, builder, signature, arguments, vector_type)
@@ -75,7 +80,7 @@ def store(_: Any, array: Any, index: Any, vector_type: Any) -> Any:
     return types.void(array, types.int64, vector_type), emit
 
 
-@intrinsic
+@_intrinsic
 def copy(_: Any, source: Any, start: Any, target: Any, at: Any, count: Any) -> Any:
     """target[at:at + count] = source[start:start + count], by memmove."""
 
@@ -102,12 +107,12 @@ def _spread(builder: Any, number: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WORD)(None))
 
 
-@intrinsic
+@_intrinsic
 def no_bits(_: Any) -> Any:
     return _instruction(_BITS(), lambda builder: _BITS.vector(None))
 
 
-@intrinsic
+@_intrinsic
 def any_bit(_: Any, bits: Any) -> Any:
     def emit(builder: Any, bits: Any) -> Any:
         return builder.icmp_unsigned("!=", _reduce(builder, "or", bits), ir.IntType(64)(0))
@@ -115,7 +120,7 @@ def any_bit(_: Any, bits: Any) -> Any:
     return _instruction(types.boolean(_BITS), emit)
 
 
-@intrinsic
+@_intrinsic
 def count_bits(_: Any, bits: Any) -> Any:
     def emit(builder: Any, bits: Any) -> Any:
         return _reduce(builder, "add", _call(builder, f"llvm.ctpop.v{WORDS}i64", _BITS.vector, bits))
@@ -123,12 +128,12 @@ def count_bits(_: Any, bits: Any) -> Any:
     return _instruction(types.int64(_BITS), emit)
 
 
-@intrinsic
+@_intrinsic
 def lowest_bit(_: Any, word: Any) -> Any:
     return _instruction(types.int64(types.uint64), lambda builder, word: builder.cttz(word, ir.IntType(1)(0)))
 
 
-@intrinsic
+@_intrinsic
 def scaled(_: Any, shorts: Any, factor: Any) -> Any:
     """Each short times factor / 65536, rounded down."""
 
@@ -140,7 +145,7 @@ def scaled(_: Any, shorts: Any, factor: Any) -> Any:
     return _instruction(_SHORTS(_SHORTS, types.int16), emit)
 
 
-@intrinsic
+@_intrinsic
 def above(_: Any, shorts: Any, threshold: Any) -> Any:
     """The word whose bit i says whether short i exceeds the threshold."""
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.compiled import inlined, uint64
+from gpdt.compiled import inlined, int64, uint64
 from gpdt.gp.genomes import Genomes
 from gpdt.gp.simd import WORD, WORDS, above, aligned, load, lowest_bit, no_bits, scaled, store
 
@@ -82,7 +82,8 @@ def rows_where_true(
     quantized, n_words, terms = columns.quantized, columns.quantized.shape[1], genomes.shape.terms
     lowest = highest = 0
     for term in range(terms):
-        ends = (factors[term] * columns.least) >> 16, (factors[term] * FULL) >> 16
+        factor = int64(factors[term])
+        ends = (factor * columns.least) >> 16, (factor * FULL) >> 16
         lowest, highest = lowest + min(ends), highest + max(ends)
     if (lowest > must_pass) | (highest <= may_pass):  # about half of all random lines miss the data
         store(true_rows, gene, ~no_bits() if lowest > must_pass else no_bits())
