@@ -94,6 +94,7 @@ DERIVED = [
     (Expression("difference", (DEBT, Expression("difference", (WORTH, AGE)))), "debt - (worth - age)"),
     (Expression("log", (WORTH,)), "log(worth)"),
     (Expression("ratio", (AGE, LOAN)), "age / loan"),
+    (Expression("greater", (DEBT, WORTH)), "greater(debt, worth)"),
 ]
 
 
@@ -193,6 +194,8 @@ class Reader:
     def value(self, text, row, medians=None):
         def among(name, *listed):
             cell = row[name]
+            if name in ("owner", "d6") and listed != ("missing",):  # the flags
+                return numbers[name] == int(*listed)
             if name in self.pairs:
                 cell = self.pairs[name][str(cell) != self.pairs[name][0]]
             if cell is None or ("rare" in listed and str(cell) not in self._common(name)):
@@ -246,7 +249,18 @@ class Reader:
             for name in ("loan", "worth", "debt", "age")
         }
         with np.errstate(all="ignore"):
-            values = [eval(name, {"max": np.maximum, "log": np.log, **cells}) for _, name in DERIVED]
+            values = [
+                eval(
+                    name,
+                    {
+                        "max": np.maximum,
+                        "log": np.log,
+                        "greater": lambda a, b: np.heaviside(a - b, 0),
+                        **cells,
+                    },
+                )
+                for _, name in DERIVED
+            ]
         return {
             f"d{place}": float(value) if np.isfinite(value) else None for place, value in enumerate(values)
         }

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow
 import pytest
-from any_tree import KINDS, Reader, any_model, applicants, asking, holding, rule_numbers
+from any_tree import DERIVED, KINDS, Reader, any_model, applicants, asking, holding, rule_numbers
 from databases import in_sqlite, records
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import gpdt
 from gpdt import Tree
-from gpdt.problem.expressions import Expression
+from gpdt.problem.expressions import FUNCTIONS, Expression
 from gpdt.problem.features import Feature
 from gpdt.trees.tree import Question
 
@@ -68,6 +68,10 @@ def test_python_of_any_tree(kind, seed):
         )
     else:
         assert np.allclose(answers["predict"], model.predict(rows), 1e-12, 1e-12)
+
+
+def test_the_random_trees_have_every_built_in_function():
+    assert set(FUNCTIONS) <= {"maximum", *(expression.name for expression, _ in DERIVED)}
 
 
 def test_only_text_and_pictures_carry_a_users_own_function():

@@ -82,6 +82,7 @@ HELPERS = {
     "_difference": "(a, b):\n    return _finite(a - b)",
     "_log": "(a):\n    return math.log(a) if a > 0 else math.nan",
     "_maximum": "(a, b):\n    return a if a >= b else b if a < b else math.nan",
+    "_greater": "(a, b):\n    return 1.0 if a > b else 0.0 if a <= b else math.nan",
     "_finite": "(value):\n    return value if math.isfinite(value) else math.nan",
     "_number": '''(value, median=float("nan")):
     """A NaN is neither above nor below any threshold."""

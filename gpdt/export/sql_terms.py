@@ -167,6 +167,8 @@ class Writer:
             return exp.Ln(this=exp.Case().when(a > zero, a))
         if expression.name == "maximum":  # GREATEST skips a NULL in some databases
             return exp.Case().when(a >= b, a).when(a < b, b)
+        if expression.name == "greater":
+            return self.dialect.as_double(exp.Case().when(a > b, self.dialect.number(1)).when(a <= b, zero))
         return {"product": exp.Mul, "difference": exp.Sub}[expression.name](this=a, expression=b)
 
     def _cell(self, place: int) -> exp.Expr:

@@ -16,7 +16,7 @@ from gpdt.export.notes import notes
 from gpdt.export.phrases import phrase
 from gpdt.export.wording import name, number, percent, words
 from gpdt.problem.features import Column, Feature
-from gpdt.problem.inputs import as_table
+from gpdt.problem.inputs import as_pandas
 
 
 def export_text(model: Any, *, nodes: bool = False) -> str:
@@ -107,8 +107,9 @@ def _result(model: Model, encoded: np.ndarray) -> str:
 
 def _cells(model: Model, row: Any) -> list[Any]:
     keys = [column.key for column in model.encoder.columns]
-    if hasattr(row, "columns") and len(row) == 1:
-        row = pd.DataFrame(as_table(row)).astype(object).iloc[0]
+    row = as_pandas(row)
+    if isinstance(row, pd.DataFrame) and len(row) == 1:
+        row = row.astype(object).iloc[0]
     if isinstance(row, pd.Series):
         is_labelled = row.index.isin(keys).any() or any(isinstance(key, str) for key in row.index)
         row = row.to_dict() if is_labelled else row.tolist()
