@@ -1,6 +1,7 @@
 """Edits by hand give models like any other, and leave the original alone."""
 
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from gpdt import Tree
 
 X, Y = passengers()
 STORED = Path(__file__).parent / "stored" / "format-1"
+QUICK_REGRESSOR = {"generations": 1, "population_size": 2, "teacher": None, "random_state": 0}
 
 
 @pytest.fixture(scope="module", params=QUICK)
@@ -87,7 +89,7 @@ def test_under_another_question_rows_keep_their_subtree(condition):
 def test_no_smaller_tree_forgets_the_edit():
     edited = QUICK["compact"]().fit(X, Y).recounted(X, Y)
     assert edited.with_leaves(99).tree_ == edited.tree_
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match="edited"):
         edited.with_leaves(1)
 
 
@@ -116,3 +118,34 @@ def test_a_bad_edit_names_its_cause(by_age):
         gpdt.C45Classifier().recounted(X, Y)
     with pytest.warns(UserWarning, match="No row reaches"):
         by_age.with_split(2, "age > 500", X, Y)
+
+
+@pytest.mark.parametrize("features_per_leaf", [0, 1])
+def test_a_regressor_is_edited_alike(features_per_leaf):
+    prices = X["fare"] + 30 * (X["sex"] == "male")
+    model = gpdt.CompactTreeRegressor(**QUICK_REGRESSOR, features_per_leaf=features_per_leaf).fit(X, prices)
+    edited = model.without_split(0, X, prices).with_split(0, "sex is male", X, prices)
+    means = pd.Series(edited.predict(X)).groupby(X["sex"]).mean()
+    assert means.tolist() == pytest.approx(prices.groupby(X["sex"]).mean().tolist(), rel=0.05)
+    assert (edited.score(X, prices) > 0.9) == bool(features_per_leaf)
+
+
+def test_an_edit_that_breaks_a_constraint_says_so():
+    model = QUICK["compact"]().set_params(first_splits=["sex is male"], min_samples_leaf=30).fit(X, Y)
+    with pytest.warns(UserWarning, match="breaks a constraint.*first_splits"):
+        model.without_split(0, X, Y)
+    with pytest.warns(UserWarning, match="breaks a constraint.*min_samples_leaf"):
+        model.with_leaves(2).with_split(1, "age > 76", X, Y)
+
+
+@pytest.mark.parametrize("primitives", [None, ["ratio"]])
+def test_each_printed_condition_can_be_written_back(primitives):
+    table = X.rename(columns={"fare": "fare (€)"})
+    labels = Y.mask(X["fare"] / X["age"] > 1, "rich")
+    model = QUICK["compact"]().set_params(primitives=primitives).fit(table, labels)
+    lines = re.findall(r"if (.*):  \[node (\d+)\]", gpdt.export_text(model, nodes=True))
+    assert len(lines) > 4
+    for condition, child in lines:
+        parent = np.flatnonzero((model.tree_.left == int(child)) | (model.tree_.right == int(child)))[0]
+        leaves = model.with_split(parent, condition, table, labels).apply(table)
+        assert np.array_equal(pd.factorize(leaves)[0], pd.factorize(model.apply(table))[0]), condition

@@ -126,3 +126,14 @@ def test_workers_change_nothing_and_start_only_where_they_pay(monkeypatch):
     )
     assert one.resamples.equals(two.resamples) and one.columns.equals(two.columns)
     assert not one.resamples.equals(other.resamples)
+
+
+def test_a_regressor_with_a_first_split_on_a_category_of_one_row():
+    table = X.assign(port=X["port"].mask(X.index == 0, "Oslo"))
+    model = gpdt.CompactTreeRegressor(max_leaves=4, first_splits=["port is Oslo"], generations=1, teacher=None)
+    curve = gpdt.size_curve(model.set_params(random_state=0), table, X["fare"], cv=2)
+    assert curve["leaves"].tolist() == [2, 3, 4]
+    assert curve["r2"].is_monotonic_increasing and curve["r2"].max() > 0.5
+    found = gpdt.stability(model, table, X["fare"], n_resamples=4)
+    assert found.columns["root"]["port"] == found.columns["used"]["fare"] == 1
+    assert "prediction moves by" in str(found)

@@ -14,8 +14,8 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted
 
-import gpdt
 from gpdt.checks import check_integer
+from gpdt.estimators.compact_base import CompactTree
 from gpdt.estimators.folds import Fold, Rows, group_equal_rows, make_folds
 from gpdt.estimators.refitting import refitted, run_jobs
 from gpdt.estimators.scores import OF_CLASSES, OF_NUMBERS, Estimate, Scorer
@@ -55,7 +55,7 @@ def size_curve(
     DataFrame
         `leaves`, from the smallest tree's to the budget; the score, under its name; and `standard_error`.
     """
-    if not isinstance(model, gpdt.CompactTreeClassifier):
+    if not isinstance(model, CompactTree):
         raise TypeError(f"size_curve takes a compact tree, not {type(model).__name__}.")
     model._check_parameters()
     rows = Rows.of(X, y, sample_weight, is_classifier(model))
