@@ -54,7 +54,7 @@ def compare(path: Path, jar: Path) -> pd.Series:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "folder", type=Path, help="numeric .csv or .csv.gz files with no gaps, the label last"
+        "folder", type=Path, help="numeric .csv or .csv.gz files with no missing values, the label last"
     )
     parser.add_argument("--weka", type=Path, default=Path("/usr/share/java/weka.jar"), help="Weka's jar")
     arguments = parser.parse_args()

@@ -48,7 +48,9 @@ def with_everything(function=None):
     inner = Expression("hypot" if function else "product", (age, 2.0), function)
     values = (X["fare"] / (2 * X["age"])).to_numpy()
     encoder = model.encoder_.with_derived(Expression("ratio", (fare, inner)), "rate", values, np.ones(len(X)))
-    port = encoder.columns[3]._replace(rare=("Hull",), reading={"decimal": ",", "unit": "kg", "alike": ["Port"]})
+    port = encoder.columns[3]._replace(
+        rare=("Hull",), reading={"decimal": ",", "unit": "kg", "alike": ["Port"]}
+    )
     model.encoder_ = encoder = replace(encoder, columns=(*encoder.columns[:3], port, encoder.columns[4]))
     number = encoder.numbers
     ports = tuple((number[Feature(3, "category", name)], 1.0) for name in ("Cork", "Dover"))
@@ -109,7 +111,7 @@ def test_a_users_primitive_is_pickled_but_only_named_in_json(tmp_path):
 @pytest.mark.parametrize(
     "value",
     [
-        pd.DataFrame([[0, 1.5], [5, 0]], ["no", "yes"], ["no", "yes"]),
+        pd.DataFrame([[0, 1.5], [5.5, 0]], ["no", "yes"], ["no", "yes"]),
         pd.DataFrame([[0, 1], [5, 0]], [True, False], [False, True]),
         pd.Series({"age": 1, "fare": -1}),
         np.array([[0, 1.5], [5, 0]]),
@@ -308,6 +310,49 @@ def test_files_of_format_1_still_open(method):
         assert model.predict_proba(rows[list(X)])[:, 1] == pytest.approx(rows[method], rel=1e-12)
         assert "saved = yes" in gpdt.export_text(model)
         assert len(getattr(model, "logbook_", "")) == {"compact": 2, "gp": 9}.get(method, 0)
+
+
+@pytest.mark.parametrize("name", ["risk", "ratio", "logistic", "softmax", "regression", "poisson", "hypot"])
+def test_files_of_format_2_still_open(name):
+    """Sets, sides for missing values, costs, regression, linear leaves and derived columns."""
+    folder = STORED / "format-2"
+    rows, answers = (pd.read_csv(folder / f"{part}.csv") for part in ("rows", "answers"))
+    loaded = gpdt.load(folder / f"{name}.json", primitives={"hypot": np.hypot})
+    unpickled = pickle.loads((folder / f"{name}.pickle").read_bytes())
+    for model in (loaded, unpickled):
+        if name in ("regression", "poisson"):
+            assert model.predict(rows) == pytest.approx(answers[name], rel=1e-12)
+        else:
+            assert model.predict(rows).tolist() == answers[name].tolist()
+            assert model.predict_proba(rows)[:, 0] == pytest.approx(answers[f"{name} probability"], rel=1e-12)
+    assert (repr(loaded), gpdt.export_text(loaded)) == (repr(unpickled), gpdt.export_text(unpickled))
+
+
+def test_a_loaded_model_keeps_its_constraints_and_smaller_trees():
+    model = gpdt.load(STORED / "format-2" / "risk.json")
+    assert (model.monotonic_cst, model.first_splits, model.primitives) == (
+        {"loan": -1},
+        ["age < 18"],
+        ["ratio"],
+    )
+    assert model.fitness.loc["bad", "good"] == 4
+    assert "if age < 18:" in gpdt.export_text(model.with_leaves(2))
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        (["estimator"], "CompactTreeClassifier", "'classes_' is absent"),
+        (["fitted", "tree_", "values", 0], "x", "finite"),
+        (["fitted", "tree_", "spreads", 0], -1, "negative"),
+        (["fitted", "smaller_trees_", 1, "tree", "features", 0, 0], 99, "feature that the model lacks"),
+    ],
+)
+def test_a_damaged_regressor_is_refused(tmp_path, path, value, message):
+    text = (STORED / "format-2" / "regression.json").read_text()
+    (file := tmp_path / "model.json").write_text(changed(text, path, value))
+    with pytest.raises(ValueError, match=message):
+        gpdt.load(file)
 
 
 def test_a_compact_model_of_format_1_says_how_it_was_bred():
