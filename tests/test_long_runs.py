@@ -19,6 +19,7 @@ from sklearn.model_selection import GridSearchCV
 import gpdt
 from gpdt import GPDTClassifier, RunControl
 
+STORED = Path(__file__).parent / "stored"
 QUICK = {"population_size": 60, "margin_iterations": 200, "prune_lambda": 0.05, "random_state": 4}
 
 
@@ -151,13 +152,29 @@ def test_a_damaged_checkpoint_is_refused(fit, tmp_path, keep):
         fit(control=RunControl(checkpoint=path))
 
 
-def test_a_checkpoint_of_version_1_opens_whole(fit, tmp_path):
-    path = shutil.copy(Path(__file__).parent / "stored" / "checkpoint-1.npz", tmp_path)
-    runs = []
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_checkpoint_ends_where_an_unbroken_run_does(fit, tmp_path, version):
+    path, runs = shutil.copy(STORED / f"checkpoint-{version}.npz", tmp_path), []
     model = fit(control=RunControl(checkpoint=path, callback=runs.append))
     assert runs[0].generation == 3 and len(runs[0].population) == 60
     assert runs[0].logbook[-1]["best"] == runs[0].best.fitness.values[0]
     assert model.logbook_.select("gen") == list(range(13))
+    assert version == 1 or outcome(model) == outcome(fit())
+
+
+def test_a_compact_checkpoint_of_version_1_is_scored_anew_and_goes_on(load, tmp_path):
+    (X, y), runs = load("iris"), []
+    control = RunControl(
+        checkpoint=shutil.copy(STORED / "checkpoint-1-compact.npz", tmp_path), callback=runs.append
+    )
+    model = gpdt.CompactTreeClassifier(control=control, generations=5, random_state=0)
+    for generations in (5, 5, 19, 20):  # it had reached 17, by a default that has changed
+        assert model.set_params(generations=generations).fit(X, y).score(X, y) > 0.94
+        assert model.logbook_.select("gen") == list(range(max(generations, 17) + 1))
+    assert len(runs[0].population) == model.population_size and runs[0].best.fitness.values[0] < 0
+    shutil.copy(STORED / "checkpoint-1-compact.npz", tmp_path)
+    with pytest.raises(ValueError, match="other settings"):
+        model.set_params(max_leaves=8).fit(X, y)
 
 
 def test_islands_trade_their_best_trees(load):

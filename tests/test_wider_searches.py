@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from samples import passengers
 from sklearn.metrics import balanced_accuracy_score, f1_score
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import gpdt
 from gpdt import GPDTClassifier
@@ -108,7 +108,7 @@ def test_seeds_that_do_not_fit_are_explained(load):
 
 
 @pytest.mark.parametrize("share", [0.3, 0.7])
-def test_a_scikit_learn_seed_may_split_on_truth_values_and_on_gaps(share):
+def test_a_scikit_learn_seed_may_split_on_truth_values_and_on_missing_values(share):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"member": rng.random(200) < share, "age": rng.normal(size=200)})
     X.loc[::4, "age"] = np.nan
@@ -135,3 +135,45 @@ def test_a_seed_finds_columns_that_are_labelled_by_numbers(load):
     seed, turned = gpdt.C45Classifier().fit(X, y), X.iloc[:, ::-1]
     model = GPDTClassifier(configure=gpdt.seed_with(seed), **SEEDS_ALONE).fit(turned, y)
     assert np.array_equal(model.predict(turned), seed.predict(X))
+
+
+def branches(n_rows=600):
+    """A table, and a risk that a set of five categories and a side for missing values explain."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"branch": rng.choice(list("abcdefghijk"), n_rows), "debt": rng.random(n_rows)})
+    X.loc[::5, "debt"] = np.nan
+    return X, X["branch"].isin(list("acegi")) & ~(X["debt"] < 0.7)
+
+
+@pytest.mark.parametrize("terms", [1, 2])
+def test_a_compact_seeds_sets_and_missing_values_reach_either_toolbox(terms):
+    X, y = branches()
+    seed = gpdt.CompactTreeClassifier(teacher=None, features_per_split=1, generations=2, random_state=0).fit(
+        X, y
+    )
+    assert seed.score(X, y) == 1 and seed.tree_.missing.size and seed.tree_.features.shape[1] > 2
+    model = GPDTClassifier(
+        configure=gpdt.seed_with(seed), features_per_split=terms, max_depth=9, **SEEDS_ALONE
+    )
+    assert model.fit(X, y).score(X, y) == 1
+    firsts = []
+    control = gpdt.RunControl(callback=lambda run: firsts.append(run.population[0]))
+    seed.set_params(
+        configure=gpdt.seed_with(pickle.loads(pickle.dumps(seed))), generations=0, control=control
+    ).fit(X, y)
+    assert {"among5", "among6"} & {node.name for node in firsts[0]} and "missing" in str(firsts[0])
+
+
+def test_a_regressor_is_seeded_with_regressors():
+    X, y = branches()
+    X, y, firsts = X[["debt"]].fillna(0), 3.0 * y, []
+
+    def configure(toolbox):
+        gpdt.seed_with(cart)(toolbox)
+        firsts.append(np.unique(toolbox.predict(toolbox.population(n=1)[0])))
+
+    cart = DecisionTreeRegressor(max_depth=1).fit(X, y)
+    gpdt.CompactTreeRegressor(configure=configure, teacher=None, generations=0).fit(X, y)
+    assert firsts[0] == pytest.approx(np.unique(cart.predict(X)), abs=0.1)
+    with pytest.raises(ValueError, match="must be a classifier"):
+        GPDTClassifier(configure=configure).fit(X, y > 0)

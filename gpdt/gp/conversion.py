@@ -185,18 +185,26 @@ def _subtree_nodes(feature: DerivedFeature, codec: Codec) -> list[Any]:
     return codec.nodes(Tokens.from_bytes(feature.code), len(feature.code) // TOKEN_BYTES)
 
 
-def _split_nodes(question: Question, codec: Codec, derived: Sequence[DerivedFeature]) -> list[Any]:
-    terms, width, name = question.terms, codec.sizes.terms, "split"
+def can_hold(question: Question, codec: Codec) -> bool:
+    terms, is_wide = question.terms, len(question.terms) > codec.sizes.terms
     if question.missing:
-        name = MISSING_SIDES[question.missing_right]
-        if name not in codec.kinds or set(question.missing) != set(missing_flags(terms, codec)):
-            raise ValueError("The tree has a side for missing values, which this grammar cannot hold.")
+        return not is_wide and set(question.missing) == set(missing_flags(terms, codec))
+    return not is_wide or (
+        SET.format(len(terms)) in codec.kinds and len({weight for _, weight in terms}) == 1
+    )
+
+
+def _split_nodes(question: Question, codec: Codec, derived: Sequence[DerivedFeature]) -> list[Any]:
+    terms, width = question.terms, codec.sizes.terms
+    if not can_hold(question, codec):
+        raise ValueError(
+            f"The tree has a split over {len(terms)} features, but features_per_split is {width}."
+            if len(terms) > width
+            else "The tree has a side for missing values, which this grammar cannot hold."
+        )
+    name = MISSING_SIDES[question.missing_right] if question.missing else "split"
     if len(terms) > width:
         name = SET.format(len(terms))
-        if name not in codec.kinds or question.missing or len({weight for _, weight in terms}) > 1:
-            raise ValueError(
-                f"The tree has a split over {len(terms)} features, but features_per_split is {width}."
-            )
         nodes = [constant(terms[0][1]), *(codec.features[feature] for feature, _ in terms)]
     else:
         nodes = []
