@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,9 @@ from gpdt.io.tables.matching import open_new_rows, read_as_in_training
 from gpdt.io.tables.numbers import is_number
 from gpdt.io.tables.read import naming
 from gpdt.io.tables.table import TEXT, Hints, distinct_names
+
+# A sign before digits alone, as in -3 or +44 20 7946, is harmless.
+FORMULA = r"(?s)^\s*(?:[=@]|[+-].*[^\d\s.,+-]|[+-].*\d.*[+-])"
 
 
 def run_predict(model_path: Path, data: Path, output: Path | None, hints: dict[str, Any]) -> None:
@@ -65,8 +67,7 @@ def _harmless(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind not in "OU":
         return cells
     text = cells if cells.dtype == TEXT else cells.astype("string").astype(TEXT).fillna("")
-    suspects = text[text.str.match(r"(?s)\s*(?:[=@]|[+-].*[^\s+-])")].unique().tolist()
-    formulas = [each for each in suspects if not (is_number(each) or re.fullmatch(r"[+-][\d .,]+", each))]
+    formulas = [each for each in text[text.str.contains(FORMULA)].unique().tolist() if not is_number(each)]
     return text.mask(text.isin(formulas), "'" + text) if formulas else text
 
 

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pyarrow
+from pyarrow import compute
 
 from gpdt.io.tables.numbers import CURRENCY, NO_NUMBER, parse
 from gpdt.io.tables.table import TEXT, UNDO, Spellings, Table, warn
@@ -30,16 +30,14 @@ class Amounts(Spellings):
 
 def read_numbers(table: Table, name: str, *, learnt: str | None = None, is_new: bool = False) -> pd.Series:
     """A column that has to hold numbers. `learnt` is its decimal mark in training, or "" if it had none."""
-    table.readings[name] = reading = {"decimal": table.decimal, "unit": ""}
-    if pd.api.types.is_numeric_dtype(cells := table.cells[name]):
-        return cells
-    if (plain := plain_numbers(cells)) is not None:
-        n_points = cells.str.contains(".", regex=False).sum()
-        if not n_points or n_points > cells.str.contains(r"^[+-]?[1-9]\d?\d?\.\d{3}$").sum():
-            reading["decimal"] = "." if n_points else table.decimal
-            return whole_as_integers(plain)
-    amounts, undo = Amounts(table, name), "" if is_new else f"; {UNDO}"
-    reading |= {"decimal": (mark := _decimal_mark(amounts, learnt)), "unit": amounts.unit}
+    if (plain := plain_numbers(table, name)) is not None:
+        return plain
+    return read_amounts(Amounts(table, name), learnt, is_new)
+
+
+def read_amounts(amounts: Amounts, learnt: str | None = None, is_new: bool = False) -> pd.Series:
+    name, undo = amounts.name, "" if is_new else f"; {UNDO}"
+    amounts.table.readings[name] = {"decimal": (mark := _decimal_mark(amounts, learnt)), "unit": amounts.unit}
     numbers = amounts.numbers[mark or "."]
     if (is_word := amounts.is_known & np.isnan(numbers)).any():
         advice = "" if is_new else ", drop the column, or declare it categorical"
@@ -77,13 +75,22 @@ def _decimal_mark(amounts: Amounts, learnt: str | None) -> str | None:
     return table.mark
 
 
-def plain_numbers(cells: pd.Series) -> pd.Series | None:
-    """The cells as floats if each is empty or spelled as programs write numbers, as in most columns."""
-    with suppress(pyarrow.ArrowInvalid):  # Arrow's parser is exact, which pandas.to_numeric is not
-        if cells.dtype == TEXT:
-            numbers = pyarrow.array(cells.mask(cells == "", "nan")).cast(pyarrow.float64())
-            return pd.Series(np.array(numbers), cells.index, name=cells.name)
-    return None
+def plain_numbers(table: Table, name: str) -> pd.Series | None:
+    """The numbers of a column that is spelled as programs write it, as most are, and has one reading."""
+    table.readings[name] = {"decimal": table.decimal, "unit": ""}
+    if (cells := table.cells[name]).dtype != TEXT:
+        return cells if pd.api.types.is_numeric_dtype(cells) else None
+    text = compute.if_else(compute.equal(text := pyarrow.array(cells.array), ""), "nan", text)
+    found = (compute.match_substring_regex(text, p) for p in (r"\.", ",", r"^[+-]?[1-9]\d?\d?[.,]\d{3}$"))
+    n_points, n_commas, n_open = (compute.sum(each).as_py() for each in found)
+    if n_points and n_commas or 0 < n_open == n_points + n_commas:
+        return None
+    try:  # Arrow's parser is exact, which pandas.to_numeric is not
+        numbers = compute.replace_substring(text, ",", ".").cast(pyarrow.float64())
+    except pyarrow.ArrowInvalid:
+        return None
+    table.readings[name]["decimal"] = "." if n_points else "," if n_commas else table.decimal
+    return whole_as_integers(pd.Series(np.array(numbers), cells.index, name=name))
 
 
 def refuse_infinity(table: Table, values: pd.Series) -> pd.Series:

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from gpdt.io.tables.amounts import Amounts, plain_numbers, read_numbers
+from gpdt.io.tables.amounts import Amounts, plain_numbers, read_amounts
 from gpdt.io.tables.dates import holds_dates, read_dates
 from gpdt.io.tables.numbers import MISSING, NO_NUMBER, is_missing, is_number
 from gpdt.io.tables.table import TEXT, UNDO, Spellings, Table, warn
@@ -25,10 +25,11 @@ def read_column(table: Table, name: str, *, categorical: bool = False) -> pd.Ser
         return read_categories(table, name, as_written=True).astype("category")
     if holds_dates(cells):
         return read_dates(Spellings(table, name))
-    if plain_numbers(cells) is not None or _are_numbers(Amounts(table, name)):
+    if (plain := plain_numbers(table, name)) is not None or _are_numbers(amounts := Amounts(table, name)):
         if sign := sign_of_codes(cells):
             warn(f"column {name!r} is read as numbers, though it has {sign}; {UNDO}")
-        return read_numbers(table, name)
+        return read_amounts(amounts) if plain is None else plain
+    del table.readings[name]
     values = read_categories(table, name)
     flags = {text: {"true": True, "false": False}.get(str(text).lower()) for text in values.dropna().unique()}
     return (

@@ -29,7 +29,7 @@ def holds_dates(cells: pd.Series) -> bool:
     if cells.dtype.kind not in "OU":
         return cells.dtype.kind in "Mm"
     texts = (text for text in map(str, cells.array[:2000].to_numpy()) if not is_missing(text))
-    are_dates = [bool(_as_date(text)) for text in islice(texts, 50)]
+    are_dates = [bool(_as_date(text)) for text in islice(texts, 20)]
     return sum(are_dates) > are_dates.count(False) <= max(1, len(are_dates) / 5)
 
 

@@ -38,7 +38,9 @@ def find_table(rows: Iterator[Row], hints: Hints, unit: str) -> tuple[Table, lis
     regular = [row.cells for row in top if len(row.cells) == width]
     columns = list(zip(*regular[len(regular) // 2 :], strict=True))
     judged = {*range(width)[:100], *range(width)[-100:]}
-    counts = {place: [sum(map(test, columns[place])) for test in (is_number, is_word)] for place in judged}
+    counts = {
+        place: [sum(map(test, columns[place][:20])) for test in (is_number, is_word)] for place in judged
+    }
     numeric = sorted(place for place, (n_numbers, n_words) in counts.items() if n_numbers >= max(1, n_words))
     first, has_header = _first_row(top, columns, numeric, hints)
     if faults := [row.fault for row in top if row.fault and (row is first or not has_header)]:
