@@ -107,7 +107,7 @@ def test_stability_tells_a_cause_from_noise():
     assert firm.columns.loc["cause"].tolist() == [1, 1, 1, True]
     assert not firm.columns.drop("cause").to_numpy().any()
     assert firm.resamples["changed"].max() < 0.03
-    assert "5 refits have 2 to 2 leaves" in str(firm)
+    assert "5 refits have 2 leaves" in str(firm)
     loose = gpdt.stability(gpdt.C45Classifier(), *copies_of_noise(), n_resamples=5)
     assert loose.resamples["changed"].mean() > 0.1
 
@@ -130,7 +130,9 @@ def test_workers_change_nothing_and_start_only_where_they_pay(monkeypatch):
 
 def test_a_regressor_with_a_first_split_on_a_category_of_one_row():
     table = X.assign(port=X["port"].mask(X.index == 0, "Oslo"))
-    model = gpdt.CompactTreeRegressor(max_leaves=4, first_splits=["port is Oslo"], generations=1, teacher=None)
+    model = gpdt.CompactTreeRegressor(
+        max_leaves=4, first_splits=["port is Oslo"], generations=1, teacher=None
+    )
     curve = gpdt.size_curve(model.set_params(random_state=0), table, X["fare"], cv=2)
     assert curve["leaves"].tolist() == [2, 3, 4]
     assert curve["r2"].is_monotonic_increasing and curve["r2"].max() > 0.5

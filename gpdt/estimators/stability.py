@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from textwrap import fill
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,16 +47,17 @@ class Stability:
                 f" and a row's probability moves by {100 * fits['shift'].mean():.1f} points"
             )
         else:
-            moves = (
-                f"a row's prediction moves by {fits['shift'].mean():.3g} (at most {fits['shift'].max():.3g})"
-            )
+            mean, most = (f"{float(f'{each:.3g}'):,.12g}" for each in fits["shift"].agg(["mean", "max"]))
+            moves = f"a row's prediction moves by {mean} (at most {most})"
+        sizes = " to ".join(map(str, fits["leaves"].agg(["min", "max"]).unique()))
         formats: Any = dict.fromkeys(["used", "root", "importance"], "{:.0%}".format)
         table = shown.to_string(
             formatters=formats | {"in_model": {True: "yes", False: "no"}.get}, index_names=False
         )
         return (
-            f"{len(fits)} refits have {fits['leaves'].min()} to {fits['leaves'].max()} leaves.\n"
-            f"In the average refit, {moves}.\n\n{table if len(shown) else 'No tree uses any column.'}"
+            f"{len(fits)} refits have {sizes} leaves.\n"
+            f"{fill(f'In the average refit, {moves}.', 80)}\n\n"
+            f"{table if len(shown) else 'No tree uses any column.'}"
         )
 
 

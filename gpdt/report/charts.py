@@ -59,9 +59,9 @@ def plot_calibration(answers: Answers, names: Mapping[int, str], *, figure: Figu
         lines = []
         for label in names:
             expected, observed, rows = calibration_bins(answers, label)
-            errors = (
-                1.96 * np.sqrt(np.maximum(observed * (1 - observed), 0) / rows) if len(names) == 1 else None
-            )
+            smoothed = (observed * rows + 2) / (rows + 4)  # so that a rate of 0 has an interval too
+            reach = 1.96 * np.sqrt(smoothed * (1 - smoothed) / rows)
+            errors = np.minimum(reach, [observed, 1 - observed]).clip(0) if len(names) == 1 else None
             lines.append(axes.errorbar(expected, observed, errors, fmt="o-", color=colour(label), ms=4, lw=1))
         top = min(1.02, max(axes.get_xlim()[1], axes.get_ylim()[1]))
         axes.axline((0, 0), slope=1, color=GREY, linewidth=1, linestyle="--")

@@ -64,6 +64,7 @@ def fit_page(analysis: Analysis) -> str:
         view,
         **vars(analysis),
         rules=_listed(view, rule_table(model), rules(model)),
+        constraints=_constraints(model, view),
         importances=importances.nlargest(MAX_COLUMNS),
         confusion=_confusion(view, answers),
         pictures=pictures,
@@ -104,6 +105,18 @@ def _render(template: str, view: Model, **content: Any) -> str:
     environment.globals.update(count_of=count_of, score_text=score_text, titles=TITLES, version=__version__)
     environment.globals.update(view=view, notes=notes(view), n_named_classes=MAX_CLASSES)
     return environment.get_template(template).render(**content)
+
+
+def _constraints(model: Any, view: Model) -> list[str]:
+    """What the user asked of the tree, in words."""
+    subject = f"The probability of {class_name(view, view.classes[-1])}" if view.classes else "The prediction"
+    directions = getattr(model, "monotonic_cst", None) or {}
+    listings = {
+        "Asked first, by request": getattr(model, "first_splits", None),
+        f"{subject} may only rise with": [name for name, sign in directions.items() if sign > 0],
+        f"{subject} may only fall with": [name for name, sign in directions.items() if sign < 0],
+    }
+    return [f"{title}: {'; '.join(items)}." for title, items in listings.items() if items]
 
 
 def _listed(model: Model, table: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:

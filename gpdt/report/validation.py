@@ -94,7 +94,7 @@ class Validation:
                 for name in ("expected", "observed")
             )
             remarks.append(f"Over all rows, the {self.subject} is {observed}, and {expected} was expected.")
-        test = f"from what it expects by more than chance, here and in training, explains (p < {LEVEL:g})"
+        test = f"significantly from what it expects (p < {LEVEL:g}, allowing for noise in training too)"
         remarks.append(
             f"* marks a rule that differs {test}: {n_off} of {len(found)}."
             if n_off
@@ -163,6 +163,7 @@ def _unseen(model: Model, rows: Rows) -> pd.DataFrame:
             if count := rows.weights[where].sum():
                 share = percent(count / rows.weights.sum())
                 found.append((words(column.name), "yes" if is_used else "no", rows_text(count), share, what))
+    found.sort(key=lambda entry: entry[1] == "no")
     return pd.DataFrame(found, columns=["column", "in the tree", "rows", "share", "new"])
 
 
