@@ -49,6 +49,11 @@ def test_edit_does_what_python_does(command, model):
         assert gpdt.load("new.json").tree_ == expected.tree_
 
 
+def test_validate_says_how_much_is_missing(command, model):
+    TABLE.assign(age=X["age"].fillna(9).mask(X.index >= 30)).to_csv("later.csv", index=False)
+    assert "Missing values in the tree's columns: age 90%" in command("validate model.json later.csv").out
+
+
 def test_a_column_that_the_file_lacks_is_not_taken_for_missing_values(command, model):
     gpdt.save(model.without_split(0, X, Y), "model.json")
     TABLE.drop(columns="age").to_csv("train.csv", index=False)

@@ -6,6 +6,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache, partial
 
 import click
 
@@ -31,7 +32,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Bad input gets one line, and no traceback."""
     try:
         with warnings.catch_warnings(), safe_interrupts():
-            warnings.showwarning = lambda message, *_, **__: _tell("warning", message)
+            warn_once = cache(partial(_tell, "warning"))
+            warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             return commands.main(arguments, "gpdt", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

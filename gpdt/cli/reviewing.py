@@ -77,6 +77,8 @@ def run_validate(path: Path, data: Path, flags: dict[str, Any], report: Path | N
         print_section("What training never saw", table_lines(validation.unseen))
     else:
         print_section("No new category, and no missing value in a column that had none")
+    for remark in validation.missing_remarks:
+        print_section(remark)
     if report:
         from gpdt.report.page import validation_page  # late, for matplotlib's sake
 
@@ -100,7 +102,7 @@ def _read(data: Path, flags: dict[str, Any], model: Any) -> tuple[Rows, list[str
     """The labelled rows, and what there is to say of how they were read."""
     X, y, weights, remarks = read_labelled(data, Hints.take(flags), model, **flags)
     print(f"Read {data}: {count_of(len(y), 'row')}", *(f"  {remark}" for remark in remarks), sep="\n")
-    if model.encoder_.columns[0].label is None:  # it was fitted to an array, and would warn of names
+    if not hasattr(model, "feature_names_in_") and model.encoder_.columns[0].label is None:  # of an array
         X = X.set_axis(range(X.shape[1]), axis=1)
     return Rows.of(X, y, weights, is_classifier(model)), remarks
 

@@ -38,6 +38,9 @@ class Rival(BaseEstimator):
         self.scaler_ = StandardScaler().fit(encoded := self.scale_.transform(encoded), sample_weight=weights)
         if self.goal.has_classes:
             self.classes_, y = np.unique(y, return_inverse=True)
+        else:  # scikit-learn's trees take a tiny variance for none
+            self.unit_ = np.ptp(y[sample_weight > 0]) or 1.0
+            y = y / self.unit_
         y = y[sample_weight > 0]
         if y.min() == y.max():  # as in a small fold; some estimators refuse it
             estimator = DummyClassifier() if self.goal.has_classes else DummyRegressor()
@@ -47,7 +50,7 @@ class Rival(BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         if self.goal.has_classes:
             return self.classes_[self.goal.decide(self.predict_proba(X))]
-        return self.fitted_.predict(self._encode(X))
+        return self.unit_ * self.fitted_.predict(self._encode(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         probabilities = np.zeros((len(X), len(self.classes_)))

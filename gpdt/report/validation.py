@@ -105,6 +105,17 @@ class Validation:
         return remarks
 
     @property
+    def missing_remarks(self) -> list[str]:
+        """A column that had a few missing values in training may now have little else."""
+        view, table = Model.of(self.model), pd.DataFrame(self.rows.X, copy=False)
+        shares = np.average(table.iloc[:, view.used_columns].isna(), axis=0, weights=self.rows.weights)
+        names = (words(view.encoder.columns[place].name) for place in view.used_columns)
+        listed = ", ".join(
+            f"{name} {percent(share)}" for name, share in zip(names, shares, strict=True) if share
+        )
+        return [f"Missing values in the tree's columns: {listed}."] if listed else []
+
+    @property
     def psi(self) -> float:
         """The population stability index of the shares of the rules."""
         return float(self.rules["psi"].sum())
