@@ -137,6 +137,14 @@ def test_a_size_curve_of_any_score(name, sign, title):
         gpdt.plot_size_curve(curve.drop(columns=name))
 
 
+def test_a_question_says_where_missing_values_go():
+    questions = [(0, Question(((0, 1.0),), -2.5, (4,), True)), (1, Question(((2, 1.0),), -0.5))]
+    shown = texts(
+        gpdt.plot_tree(holding(RISKS, BAD, lambda _, rows: asking(questions, rows)), figure=figure())
+    )
+    assert shown[:2] == ["debt <= 2\n(if missing: no)", "job is b\n(if missing: no)"]
+
+
 def test_a_large_tree_is_folded_and_a_single_leaf_is_drawn():
     model = gpdt.PrunedTreeClassifier(pruning=None).fit(X, Y)
     captions = "\n".join(texts(gpdt.plot_tree(model, max_leaves=4, figure=figure())))

@@ -15,11 +15,12 @@ from gpdt.export.conditions import Members, Range, Unnamed
 from gpdt.export.leaves import answer, figures, outcome
 from gpdt.export.model import Model
 from gpdt.export.phrases import phrase
-from gpdt.export.wording import words
+from gpdt.export.wording import name, words
 
 # After Okabe and Ito: distinct to the colour-blind too.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c6bb1", "#999933"]
 INK, GREY = "#1f2933", "#7b8794"
+FORMULA_WIDTH = 46  # letters
 VAGUE = {"yes", "true", "false", "pos", "neg", "positive", "negative", "present", "absent", "low", "high"}
 # Where a line may break, best first: cases, clauses, terms, categories, words, parts of a name, anywhere.
 BREAKS = [
@@ -77,7 +78,7 @@ def question(model: Model, node: int, width: int) -> str:
             phrase(model, replace(side, present=frozenset(side.missing))),
             side.takes_missing,
         )
-    remark = "" if takes_missing is None else f"\n(missing: {'yes' if takes_missing else 'no'})"
+    remark = "" if takes_missing is None else f"\n(if missing: {'yes' if takes_missing else 'no'})"
     return wrapped(text, width) + remark
 
 
@@ -95,10 +96,15 @@ def branches(model: Model, node: int) -> dict[str, int]:
 def leaf_caption(model: Model, leaf: int, width: int) -> tuple[str, str]:
     """A leaf's answer, and the small print under it."""
     rows, *others = figures(model, leaf)
-    if model.classes and not model.linear(leaf):
-        text = wrapped(class_name(model, model.label(leaf)), width)
+    linear = model.linear(leaf)
+    if linear and linear.link == "softmax":  # a formula for each class is too much for a box
+        columns = dict.fromkeys(name(model.column(model.encoder.features[each])) for each in linear.features)
+        lines = [f"on average: {words(model.label(leaf))}", f"varies with {', '.join(columns)}"]
     else:
-        text = "\n".join(wrapped(line, width + 16 * bool(model.linear(leaf))) for line in answer(model, leaf))
+        lines = (
+            [class_name(model, model.label(leaf))] if model.classes and not linear else answer(model, leaf)
+        )
+    text = "\n".join(wrapped(line, FORMULA_WIDTH if linear else width) for line in lines)
     details = others if model.classes else [", ".join(others)]
     return text, "\n".join(filter(None, [f"rule {model.rule_numbers[leaf]}: {rows}", *details]))
 

@@ -59,9 +59,10 @@ def probability_of(model: Model, class_number: int) -> str:
 
 
 def quantity(model: Model, value: float) -> str:
-    """A number of the target's, to three digits or, if that is finer, to a hundredth of its spread."""
+    """A number of the target's, to the finest of three digits, a hundredth of its spread, and a unit."""
     spread = 0.0 if model.tree.spreads is None else model.tree.spreads[0]
     scale = min(abs(value), spread) or abs(value)
     if not scale or abs(value) < 1e-12 * spread:  # what is left of a rounding error
         return "0"
-    return number(round(float(value), 2 - math.floor(math.log10(scale))))
+    decimals = 2 - math.floor(math.log10(scale))
+    return number(round(float(value), max(decimals, 0) if abs(value) < 1e9 else decimals))

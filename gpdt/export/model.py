@@ -167,10 +167,8 @@ def encoded_rows(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> D
     if not hasattr(estimator, "classes_"):
         return Dataset(encoded, as_quantities(y, len(encoded)), weights, 0)
     labels = as_labels(y, len(encoded))
-    numbers = {label: number for number, label in enumerate(estimator.classes_.tolist())}
-    codes, found = pd.factorize(labels)
-    if unknown := [label for label in found.tolist() if label not in numbers]:
-        raise ValueError(f"y has the label {unknown[0]!r}, which the model never saw. It knows {[*numbers]}.")
-    return Dataset(
-        encoded, np.array([numbers[label] for label in found.tolist()])[codes], weights, len(numbers)
-    )
+    codes = pd.Index(estimator.classes_).get_indexer(labels)
+    if (codes < 0).any():
+        unknown, known = labels[codes < 0].tolist()[0], estimator.classes_.tolist()
+        raise ValueError(f"y has the label {unknown!r}, which the model never saw. It knows {known}.")
+    return Dataset(encoded, codes, weights, len(estimator.classes_))

@@ -57,7 +57,8 @@ def _on_numbers(model: Model) -> Iterator[str]:
     if in_formulas := in_formulas - model.imputed:
         yield f"In a formula, a missing number counts as the training median: {_medians(model, in_formulas)}."
     if derived := dict.fromkeys(name(c) for c in map(model.column, model.features) if c.expression):
-        yield f"These are missing where an input is, or where the result is not finite: {', '.join(derived)}."
+        listed = ", ".join(derived)
+        yield f"A derived column is missing where an input is, or where it is not finite: {listed}."
     settled = [side for side in ranges if settled_case(model, side) is not None]
     if far := dict.fromkeys(model.column(side.terms[0][0]) for side in settled):
         bounds = (f"{name(column)} beyond ±{number(out_of_reach(column))}" for column in far)

@@ -36,6 +36,8 @@ def category(value: Any) -> str:
 def number(value: float) -> str:
     """The shortest text that reads back as this very number."""
     text = repr(float(value)).removesuffix(".0")
+    if 1e-7 <= abs(value) < 1e-4 and len(text) < 10:  # 0.000024 is read more easily than 2.4e-05
+        return np.format_float_positional(value)
     return np.format_float_scientific(value, trim="-") if text.endswith("0" * 7) else text
 
 

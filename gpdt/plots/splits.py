@@ -98,7 +98,9 @@ class Panel(Box):
                 axis.set_ticks(range(len(names)), names, parse_math=False)
             else:
                 is_whole = bool((content.values % 1 == 0).all())
-                locator = MaxNLocator(4, steps=[1, 2, 5, 10], integer=is_whole)
+                locator = MaxNLocator(
+                    4 if np.abs(content.limits()).max() >= 1e4 else 5, steps=[1, 2, 5, 10], integer=is_whole
+                )
                 # The strip of missing values has no ticks.
                 low, high = axis.get_view_interval() if draw is draw_bars else content.limits()
                 ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
@@ -118,7 +120,7 @@ class Panel(Box):
 
 
 def _shortened(name: str, n_lanes: int) -> str:
-    lines = wrapped(name, 14).split("\n")
+    lines = wrapped(name, 18).split("\n")
     kept = max(8 // n_lanes, 1)
     return "\n".join(lines[:kept]) + ("…" if len(lines) > kept else "")
 
