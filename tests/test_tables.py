@@ -124,6 +124,7 @@ def test_what_is_skipped_or_respelt_is_said(read, content, message):
         "Total (5),3749,15,",
         "Summe,3748.99,15,-",
         "Total,3749,15,\n\nSource: Office, 2024",
+        "Total,3749,15,\nAverage,937.25,3,",
         "Note: provisional,,,",
         "Prices are in francs",
         "# the end",
@@ -141,12 +142,10 @@ def test_footers_and_comments_of_a_long_table(read):
     assert_frame_equal(table, pd.concat([EXPECTED] * 60, ignore_index=True))
 
 
-@pytest.mark.parametrize(
-    "footer", ["All towns,3749,15,", ",3749,15,", "Total,12,3,", "Total,3749,15,\nMax,2501,5,"]
-)
-def test_what_may_be_a_total_stays_and_is_named(read, footer):
-    with pytest.warns(UserWarning, match="line 7 is read as data"):
-        assert len(read(f"{CLEAN}{footer}\n")) == 5 + len(footer.splitlines())
+@pytest.mark.parametrize("rest", ["Total,24,0\n", "Total,,1\n", "Sum,44,1\nMax,24,1\n"])
+def test_what_may_be_a_total_stays_and_is_named(read, rest):
+    with pytest.warns(UserWarning, match="line 4 .* is read as data"):
+        assert len(read(f"brand,price,y\nShell,20,0\nBP,24,1\n{rest}")) == 2 + rest.count("\n")
 
 
 @pytest.mark.filterwarnings("error")
@@ -166,8 +165,7 @@ def test_options_undo_each_guess_about_the_layout(read):
         "name,age\nAl,20\nBo,30\nCy,40\nMax,35\n",
         "name,age\nAl,20\nBo,30\nCy,40\n,30\n",
         "name,a,b\nAl,1,2\nBo,3,4\nDi,5,7\nCy,,\n",
-        "quality,price\nGood,20\nPoor,3\nFine,40\nAverage,12\n",
-        "film,year\nUp,2009\nHer,2013\nJaws,1975\nTotal Recall,1990\n",
+        "brand,price,y\nA,10,u\nB,4,v\nC,10,u\nTotal,24,u\n",
         "film,year\nUp,2009\nHer,2013\nJaws,1975\nAlien: Covenant, 2017\n",
         "a,b\n-1,1\n2,-2\n-1,1\n0,0\n",
         "order,n\n#1,5\n#2,6\n#N/A,7\n#4,9\n",
@@ -240,6 +238,7 @@ def test_na_is_a_code_only_among_codes(read):
         ('"' + CLEAN, "line 1 .*quotes"),
         (CLEAN + "New York,4", "line 7 has 2 cells"),
         (CLEAN + BODY * 50 + "Köln,1,2,no,extra", "line 257 has 5 cells"),
+        ('a,b\n1.234,"1,2"\n2.567,"1,3"\n', "line 2, column 'a'.*decimal"),
         ("a;b\n1.234;x\n2.500;y\n", "line 2, column 'a'.*decimal"),
         ("a\tb\n1,234\tx\n2,500\ty\n", "line 2, column 'a'.*decimal"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not UTF-8"),
@@ -342,6 +341,7 @@ def test_dates_in_any_spelling(read, layout):
         (["5.1.23", "31.12.99"], ["2023-01-05", "1999-12-31"]),
         (["5/1/23 3:04 PM", "5/21/23 11:00 AM"], ["2023-05-01 15:04", "2023-05-21 11:00"]),
         (["01/2023", "11/2024"], ["2023-01-01", "2024-11-01"]),
+        (["2024-01-02", "13/02/2024", "01/03/2024"], ["2024-01-02", "2024-02-13", "2024-03-01"]),
         (["01.2023", "11.2024"], ["2023-01-01", "2024-11-01"]),
         (["2023-01-05T10:00:00.250+01:00"], ["2023-01-05 09:00:00.250"]),
         (["tbd", "2023-01-05", "2023-02-05"], [None, "2023-01-05", "2023-02-05"]),

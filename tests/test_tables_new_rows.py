@@ -238,6 +238,7 @@ def by_age(command):
         ("age,fee,town\n,low,\n45,1,Bern\n50,2,Chur\n", "abb"),
         ("age,fee\nyears,EUR\n45,1\n5,2\n6,1\nTotal,4\nSource: Office, 2024\n", "baa"),
         ("name,age,fee\nAl,5,1\nBo,40,2\nTotal,45,3\n", "abb"),
+        ("name,age,fee\nAl,5,1\nBo,40,2\nTotal,45,\n", "abb"),
         ("age\n45\n\n50\n\n", "bab"),
         ("age,fee\n,\n45,1\n,\n50,1\n,\n,\n", "abab"),
         ("age,fee\n---,---\n45,1\n", "b"),

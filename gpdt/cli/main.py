@@ -16,6 +16,7 @@ from gpdt.interrupts import safe_interrupts
 # What the library's messages say, and the flags that stand for it here.
 FLAGS = {
     **{f"the {name} option": f"--{name}" for name in ("decimal", "encoding", "sheet", "separator", "skip")},
+    "the header option": "--header or --no-header",
     "the all_rows option": "--all-rows",
     "the categorical option": "--categorical",
     "max_leaves": "--max-leaves",

@@ -68,7 +68,7 @@ def _harmless(cells: pd.Series) -> pd.Series:
         return cells
     text = cells if cells.dtype == TEXT else cells.astype("string").astype(TEXT).fillna("")
     formulas = [each for each in text[text.str.contains(FORMULA)].unique().tolist() if not is_number(each)]
-    return text.mask(text.isin(formulas), "'" + text) if formulas else text
+    return text.mask(text.isin(formulas), "'" + text.astype(object)) if formulas else text
 
 
 def _is_ascii(rows: pd.DataFrame) -> bool:

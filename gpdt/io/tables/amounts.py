@@ -67,7 +67,7 @@ def _decimal_mark(amounts: Amounts, learnt: str | None) -> str | None:
     if learnt is None and is_usual and not is_grouped and table.mark != ",":
         return "."
     doubt = f"{amounts.first(is_open)} could have a decimal mark or a thousands mark"
-    if learnt or not table.mark or (table.mark == "." and is_grouped):
+    if learnt or table.mark in (None, table.separator) or (table.mark == "." and is_grouped):
         raise ValueError(f"{doubt}; set the decimal option to '.' or ','")
     warn(
         f"{doubt}; the decimal mark is {table.mark!r}, as in other columns, unless the decimal option is set"

@@ -14,6 +14,7 @@ from gpdt.io.tables.table import TEXT, UNDO, Spellings, Table, warn
 # What programs write for a missing value. Among words, "Na" and "Null" are words.
 MISSING_TEXT = {"", "?", "N/A", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "<NA>", "<null>", "\\N"}
 MISSING_WORDS = {"NA", "na", "NaN", "nan", "NAN", "NULL", "null"}
+FLAGS = {"true": True, "false": False}
 WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.0+)?")
 
 
@@ -31,10 +32,9 @@ def read_column(table: Table, name: str, *, categorical: bool = False) -> pd.Ser
         return read_amounts(amounts) if plain is None else plain
     del table.readings[name]
     values = read_categories(table, name)
-    flags = {text: {"true": True, "false": False}.get(str(text).lower()) for text in values.dropna().unique()}
-    return (
-        values if None in flags.values() else values.map(flags).astype("boolean" if values.hasnans else bool)
-    )
+    flags = {text: FLAGS.get(str(text).lower()) for text in values.dropna().unique()}
+    kind = "boolean" if values.hasnans else bool
+    return values if None in flags.values() else values.map(flags).astype(kind)
 
 
 def _are_numbers(cells: Amounts) -> bool:
@@ -53,7 +53,7 @@ def _are_numbers(cells: Amounts) -> bool:
 def sign_of_codes(cells: pd.Series) -> str:
     """What a column of numbers has that would be lost in a quantity, such as 007, or 250.1 beside 250.10."""
     texts = [text.strip() for text in map(str, cells.iloc[:1000].unique().tolist())]
-    if padded := [text for text in texts if text[:1] == "0" and text[1:2].isdigit()]:
+    if padded := [text for text in texts if re.match(r"0\d|\d{17,}$", text)]:
         return repr(padded[0])
     known = set(texts) if len(texts) <= 100 else set()
     twins = sorted(text for text in known if "." in text and text + "0" in known)

@@ -16,7 +16,8 @@ SHAPES = [
     rf"(?:{DAY}[a-z]{{0,2}}[-./ ]*{MONTH}|{MONTH}[- ]{DAY}[a-z]{{0,2}}\b)[-,/ ]*(?:\d\d){{1,2}}",
     rf"{MONTH}[- ]{YEAR}|{YEAR}-{NUMBER}|{NUMBER}[-/]{YEAR}",
 ]
-DATE = re.compile(rf"(?i)(?:[mtwfs][a-z]{{2,8}},? )?(?:{'|'.join(SHAPES)})(?:,?[ t]\d\d?:?\d\d.{{0,30}})?")
+WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+DATE = re.compile(rf"(?i)(?:{WEEKDAY}(?!\d\d?[-/]\d))?(?:{'|'.join(SHAPES)})(?:,?[ t]\d\d?:?\d\d.{{0,30}})?")
 
 
 def _as_date(text: str) -> str:
@@ -40,7 +41,9 @@ def read_dates(cells: Spellings) -> pd.Series:
     # pandas swaps a day and a month wherever it must, so the order is settled for all rows first.
     orders = [day == 1 for day in (1, 2) if all(int(pair[3 - day]) <= 12 for pair in pairs if pair)]
     orders *= not any(re.match(r"\d\d-\d\d-\d\d\b", text) for text in texts)  # the year may come first
-    dates = pd.to_datetime(texts, format="mixed", dayfirst=orders == [True], errors="coerce", utc=True)
+    if orders == [True]:  # and not by dayfirst, which would turn 2024-01-02 too
+        texts = [re.sub(r"^(\d\d?)[-/](\d\d?)[-/]", r"\2/\1/", text) for text in texts]
+    dates = pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
     if (is_odd := dates.isna() & cells.is_known).any():
         warn(f"{cells.first(is_odd)} is no date like the others, so they all stay text")
     elif len(orders) != 1 and any(pair[1] != pair[2] for pair in pairs if pair):

@@ -11,7 +11,7 @@ from gpdt.io.tables.numbers import is_number
 from gpdt.io.tables.table import MAX_CELL, Hints, Table, squeezed
 
 SEPARATORS = "\t;|, "  # the later, the likelier to stand inside a cell
-PROOF = r"(?<![\w.,])(?:0|[1-9]\d*+(?:[.,]\d{3})?)[%s](?:\d\d?|\d{5,}+)(?![\w.,])"  # of a decimal mark
+PROOF = r"(?m)^[^\w\n]*+(?:0|[1-9]\d*+(?:[.,]\d{3})?)[%s](?:\d\d?|\d{5,}+)[^\d\n]*+$"  # of a decimal mark
 
 
 def read_delimited(text: str, hints: Hints) -> Table:
@@ -28,7 +28,7 @@ def read_delimited(text: str, hints: Hints) -> Table:
     prose = {line for line in sample if separator + " " in line and quote not in line}
     prose = prose if 2 * len(prose) < len(set(sample)) else set()
     table, _ = find_table(_rows(lines, separator, quote, hints.skip or 0, prose), hints, "line")
-    texts = [" ".join(cells.array[:100].to_numpy()) for _, cells in table.cells.items()]
+    texts = ["\n".join(cells.array[:100].to_numpy()) for _, cells in table.cells.items()]
     n_points, n_commas = (sum(bool(re.search(PROOF % mark, text)) for text in texts) for mark in ".,")
     # Versions, times and codes have points too, so one column with points proves nothing of another.
     table.mark = None if n_points and n_commas else "," if n_commas else "." if n_points > 1 else None

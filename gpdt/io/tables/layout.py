@@ -16,7 +16,7 @@ from gpdt.io.tables.table import Hints, Table, check_width, distinct_names, sque
 MAX_TITLE_ROWS = 30
 UNITS = re.compile(rf"(?:{UNIT})(?:/.+)?|\(.+\)|\[.+\]|:?---+:?")
 REMARK = re.compile(r"(?i)(?:(?:data )?sources?|notes?|quelle|stand|fuente|fonte) ?:|©|\*+ |#+ |```")
-TOTAL = re.compile(r"(?i)(?:(?:grand )?tota(?:ls?|le|al)|(?:gesamt)?summe|gesamt|sum)\b")
+TOTAL = re.compile(r"(?i)(?:(?:grand )?tota(?:ls?|le|al)|(?:gesamt)?summe|gesamt|sum|average|mean)\b")
 
 
 class Row(NamedTuple):
@@ -37,14 +37,13 @@ def find_table(rows: Iterator[Row], hints: Hints, unit: str) -> tuple[Table, lis
     check_width(width := max(widths, key=lambda n: (widths[n] * min(n, 2), n), default=len(top[0].cells)))
     regular = [row.cells for row in top if len(row.cells) == width]
     columns = list(zip(*regular[len(regular) // 2 :], strict=True))
-    judged = {*range(width)[:100], *range(width)[-100:]}
-    counts = {
-        place: [sum(map(test, columns[place][:20])) for test in (is_number, is_word)] for place in judged
-    }
-    numeric = sorted(place for place, (n_numbers, n_words) in counts.items() if n_numbers >= max(1, n_words))
+    judged = ((place, columns[place][:20]) for place in sorted({*range(width)[:100], *range(width)[-100:]}))
+    numeric = [n for n, cells in judged if sum(map(is_number, cells)) >= max(1, sum(map(is_word, cells)))]
     first, has_header = _first_row(top, columns, numeric, hints)
     if faults := [row.fault for row in top if row.fault and (row is first or not has_header)]:
         raise ValueError(faults[0])
+    if has_header and not (hints.header or hints.names) and sum(map(is_number, first.cells[:100])) > 1:
+        warn(f"{unit} {first.place} is read as names, though it holds numbers; the header option decides")
     if first is not top[0]:
         warn(f"the title above {unit} {first.place} is skipped; the skip option says where a table starts")
     names = first.cells if has_header else [""] * width
@@ -115,23 +114,19 @@ def _is_data(row: list[str], others: list[list[str]], used: list[int], numeric: 
 
 def _read_body(rows: Iterator[Row], names: list[str], numeric: list[int], hints: Hints, unit: str) -> Any:
     """The cells, indexed by their places. New rows are each owed an answer, so an empty one stays."""
-    width, needed = (
-        len(names),
-        max((n for n, name in enumerate(names, 1) if name.strip()), default=len(names)),
-    )
-    places, skipped = array("q"), defaultdict(list)
+    needed = max((n for n, name in enumerate(names, 1) if name.strip()), default=len(names))
+    width, places, skipped = len(names), array("q"), defaultdict(list)
 
     def data() -> Iterator[list[str]]:
         for place, cells, _, fault in rows:
             fits = len(cells) >= needed and not "".join(cells[width:]).strip()
-            is_empty = not any(map(str.strip, cells))
-            if is_empty and not (fits and (hints.names or hints.all_rows)):
+            if any(map(str.strip, cells)):
+                why = "" if fault else _why_skip(cells, names, numeric, fits, not places)
+            elif fits and (hints.names or hints.all_rows):
+                why = "an empty row" if unit == "row" else ""  # a sheet has no separators to show a row
+            else:
                 continue
-            if is_empty and unit == "row" and not hints.all_rows:  # a sheet has no separators to show a row
-                skipped["an empty row"].append(place)
-            elif not (fault or hints.all_rows) and (
-                why := _why_skip(cells, names, numeric, fits, not places)
-            ):
+            if why and not hints.all_rows:
                 skipped[why].append(place)
             elif fault or not fits:
                 advice = "complete the row" if len(cells) < needed else "quote text that holds the separator"
@@ -144,8 +139,8 @@ def _read_body(rows: Iterator[Row], names: list[str], numeric: list[int], hints:
     cells = text_frame(data(), width).set_axis(np.array(places), axis=0)
     if not hints.all_rows:
         end = max(cells[place].ne("").to_numpy(bool).nonzero()[0].max(initial=0) for place in cells) + 1
-        end -= _ends_in_total(cells.iloc[:end], numeric, bool(hints.names), unit)
-        skipped["a total or an empty row at the end"], cells = list(places[end:]), cells.iloc[:end]
+        end -= _count_footers(cells.iloc[:end], bool(hints.names), unit)
+        skipped["a total, a remark or an empty row at the end"], cells = list(places[end:]), cells.iloc[:end]
     for why, (first, *others) in filter(lambda entry: entry[1], skipped.items()):
         more = f" (and {len(others):,} more)" if others else ""
         warn(f"{unit} {first}{more} is skipped, as {why}; the all_rows option reads it as data")
@@ -155,30 +150,27 @@ def _read_body(rows: Iterator[Row], names: list[str], numeric: list[int], hints:
 def _why_skip(cells: list[str], names: list[str], numeric: list[int], fits: bool, is_first: bool) -> str:
     if cells == names and any(map(is_word, names)):  # files joined end to end
         return "a repeat of the header"
-    if REMARK.match(cells[0]) and (not fits or 0 in numeric or (len(cells) > 1 and not any(cells[1:]))):
-        return "a remark"
-    if not fits or (0 in numeric and not any(cells[1:]) and len(cells[0].split()) > 2):
-        return "a remark" if len(cells[0].split()) > 2 and not any(map(is_number, cells)) else ""
+    if (not fits or numeric[:1] == [0]) and is_word(cells[0]):  # it cannot be a row
+        is_sentence = len(cells[0].split()) > 2 and not any(cells[1:])
+        if is_sentence or REMARK.match(cells[0]) or (fits and TOTAL.match(cells[0])):
+            return "a remark or a total"
     words = [cells[n].strip() for n in numeric if n < len(cells) and is_word(cells[n])] if is_first else []
     n_units = sum(bool(UNITS.fullmatch(word[:50])) for word in words)
     return "a row of units" if 0 < len(words) <= 2 * n_units and not any(map(is_number, cells)) else ""
 
 
-def _ends_in_total(cells: pd.DataFrame, numeric: list[int], are_new: bool, unit: str) -> bool:
-    """Whether the last row is called a total and adds up. If only one of the two holds, it warns."""
-    last = cells.iloc[-1].tolist()
-    label = next((place for place, cell in enumerate(last) if TOTAL.match(cell)), None)
-    if len(cells) < 3 or (label is None and "" not in last):
-        return False
-    figures, n_sums = [place for place in numeric if is_number(last[place])][:3], 0
-    for place in figures:
-        codes, found = pd.factorize(cells[place])
-        numbers = np.array([parse(text)[:2] for text in found.tolist()])[codes]
-        n_sums += np.isclose(numbers[-1], np.nansum(numbers[:-1], axis=0), rtol=0.002).any()
-    adds_up = 2 * n_sums > len(figures)
-    if label is not None and (label in numeric or (adds_up and ("" in last or not are_new))):
-        return True
-    named = [place for place, first, *row in cells.tail(5).itertuples() if TOTAL.match(first) and "" in row]
-    if not are_new and (named or (adds_up and n_sums > 1)):
-        warn(f"{unit} {(named or cells.index[-1:])[0]} is read as data; if it holds totals, delete it")
-    return False
+def _count_footers(cells: pd.DataFrame, are_new: bool, unit: str) -> int:
+    """Of the last rows, how many are notes, or totals: those are called so, and lack the others' words."""
+    rows, count = cells.tail(20).to_numpy().tolist(), 0
+    for back, row in enumerate(rows[:0:-1][:5], 1):
+        label, *others = [cell.strip() for cell in row if is_word(cell)] or [""]
+        if not (TOTAL.match(label) or REMARK.match(label)) or any(label in above for above in rows[:-back]):
+            continue
+        lacks_words = any(is_word(cell) > is_word(row[n]) for n, cell in enumerate(rows[0]))
+        if not (others or are_new) and count == back - 1 and (lacks_words or not any(map(is_number, row))):
+            count += 1
+        elif not others:
+            warn(
+                f"{unit} {cells.index[-back]} ({label[:40]!r}) is read as data; if it holds totals, delete it"
+            )
+    return count
