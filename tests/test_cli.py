@@ -1,10 +1,12 @@
 """`gpdt fit` and `gpdt compare`, as an analyst uses them."""
 
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import click
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict, c
 from terminal import TABLE, X, Y, command_fixture, row_of  # noqa: F401
 
 import gpdt
+from gpdt.cli.commands import commands
 from gpdt.estimators import refitting
 
 C45 = "--method c45 --folds 0"
@@ -214,3 +217,21 @@ def test_bad_input_gets_one_line_and_harms_no_file(command, line, content, statu
 def test_help_has_examples():
     output = subprocess.check_output([sys.executable, "-m", "gpdt", "fit", "--help"], text=True)
     assert "gpdt fit titanic.csv --target Survived" in output
+
+
+@pytest.mark.parametrize("page", ["getting-started.md", "worked-example.md"])
+def test_the_commands_in_the_docs_have_valid_flags(page):
+    text = (Path(__file__).parent.parent / "docs" / page).read_text("utf-8")
+    lines = re.findall(r"^gpdt (\w+) ([^|>#\n]*)", text, re.MULTILINE)
+    assert lines
+    for name, arguments in lines:
+        command = commands.commands[name]
+        _, left_over, _ = command.make_parser(click.Context(command)).parse_args(shlex.split(arguments))
+        assert not left_over
+
+
+def test_the_docs_name_every_flag():
+    text = (Path(__file__).parent.parent / "docs" / "getting-started.md").read_text("utf-8")
+    options = [each for command in commands.commands.values() for each in command.params]
+    names = [each.opts[0] for each in options if isinstance(each, click.Option)]
+    assert [name for name in names if name not in text] == []

@@ -139,3 +139,9 @@ def test_a_regressor_with_a_first_split_on_a_category_of_one_row():
     found = gpdt.stability(model, table, X["fare"], n_resamples=4)
     assert found.columns["root"]["port"] == found.columns["used"]["fare"] == 1
     assert "prediction moves by" in str(found)
+
+
+def test_a_first_split_that_just_meets_the_least_leaf_can_be_cross_validated():
+    least = int((X["age"] < 9).sum())
+    model = QUICK["compact"]().set_params(max_leaves=3, first_splits=["age < 9"], min_samples_leaf=least)
+    assert gpdt.size_curve(model, X, Y, cv=2)["leaves"].tolist() == [2, 3]

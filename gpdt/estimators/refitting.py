@@ -10,12 +10,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import clone
 from tqdm import tqdm
 
+from gpdt.estimators.constraints import is_auto, parsed_first_splits
 from gpdt.estimators.folds import Rows
+from gpdt.optimize.constraints import under_first_splits
+from gpdt.problem.encoding import Encoder
+from gpdt.problem.inputs import as_frequencies
 from gpdt.threads import single_threaded
+from gpdt.trees.tree import Tree
 
 START_UP = 4.0  # seconds in which a worker process imports the libraries and loads the kernels
 
@@ -28,6 +34,8 @@ def refitted(model: Any, rows: Rows, **changes: Any) -> Any:
     changes["verbose"] = 0
     if parameters.get("control"):
         changes["control"] = replace(model.control, checkpoint=None)
+    if parameters.get("first_splits") is not None and not is_auto(model.min_samples_leaf):
+        changes["min_samples_leaf"] = _attainable_leaf(model, rows)
     copy = clone(model).set_params(**{name: changes[name] for name in changes.keys() & parameters.keys()})
     # Its warnings are about no model that the user gets.
     with warnings.catch_warnings(action="ignore"), single_threaded():
@@ -35,6 +43,17 @@ def refitted(model: Any, rows: Rows, **changes: Any) -> Any:
     if was_interrupted(copy):
         raise KeyboardInterrupt
     return copy
+
+
+def _attainable_leaf(model: Any, rows: Rows) -> Any:
+    """`min_samples_leaf`, lowered if a first split meets it in the whole table but not in these rows."""
+    weights, least = as_frequencies(rows.weights, len(rows.y)), model.min_samples_leaf
+    encoder, splits = parsed_first_splits(model.first_splits, Encoder.fit(rows.X, weights, model.categorical))
+    tree = under_first_splits(Tree.leaf(0, 1), splits)
+    fewest = int(
+        np.bincount(tree.apply(encoder.transform(rows.X)), weights, tree.n_nodes)[tree.is_leaf].min()
+    )
+    return least if fewest >= (least * weights.sum() if least < 1 else least) else fewest or "auto"
 
 
 def was_interrupted(model: Any) -> bool:

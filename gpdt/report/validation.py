@@ -94,12 +94,9 @@ class Validation:
                 for name in ("expected", "observed")
             )
             remarks.append(f"Over all rows, the {self.subject} is {observed}, and {expected} was expected.")
-        test = f"significantly from what it expects (p < {LEVEL:g}, allowing for noise in training too)"
-        remarks.append(
-            f"* marks a rule that differs {test}: {n_off} of {len(found)}."
-            if n_off
-            else f"No rule differs {test}."
-        )
+        test = f"p < {LEVEL:g}, allowing for noise in training too"
+        marked = f"{n_off} of the {len(found)} that have rows, marked *" if n_off else "none"
+        remarks.append(f"Rules that differ from their expectation ({test}): {marked}.")
         if view.has_class_weights:
             remarks.append("The model has class weights, so what it expects is not meant to be observed.")
         return remarks
