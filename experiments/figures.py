@@ -11,6 +11,7 @@ from experiments.methods import LAMBDAS
 
 OURS, PAPER = "#0072B2", "#D55E00"
 PANELS_IN_A_ROW = 3
+TITLE = 28  # characters that fit above a panel; a longer path keeps its end
 
 
 def plot_comparison(summary: pd.DataFrame, measure: str) -> Figure:
@@ -26,7 +27,7 @@ def plot_comparison(summary: pd.DataFrame, measure: str) -> Figure:
         if summary["paper_mean"].notna().any():
             errors = rows["paper_se"].fillna(0)
             axes.errorbar(rows["paper_mean"], places + 0.12, xerr=errors, fmt="x", color=PAPER, label="paper")
-        axes.set_title(name, parse_math=False)
+        axes.set_title(name if len(name) <= TITLE else "…" + name[-TITLE:], parse_math=False)
         axes.set_yticks(places, methods if panel % n_columns == 0 else [""] * len(methods), parse_math=False)
         axes.set_ylim(len(methods) - 0.5, -0.5)
         axes.grid(color="0.92")
