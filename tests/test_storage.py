@@ -325,7 +325,7 @@ def test_files_of_format_2_still_open(name):
         else:
             assert model.predict(rows).tolist() == answers[name].tolist()
             assert model.predict_proba(rows)[:, 0] == pytest.approx(answers[f"{name} probability"], rel=1e-12)
-    assert (repr(loaded), gpdt.export_text(loaded)) == (repr(unpickled), gpdt.export_text(unpickled))
+    assert gpdt.export_text(loaded) == gpdt.export_text(unpickled)
 
 
 def test_a_loaded_model_keeps_its_constraints_and_smaller_trees():

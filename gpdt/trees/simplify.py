@@ -9,7 +9,19 @@ from gpdt.trees.tree import Tree
 
 
 def simplify(tree: Tree, data: Dataset) -> Tree:
-    """Remove branches that no row reaches, splits with one class on both sides, and idle terms."""
+    """Remove branches that no row reaches, splits with one class on both sides, and constant terms.
+
+    Parameters
+    ----------
+    tree : Tree
+    data : Dataset
+        The training rows, in the tree's units.
+
+    Returns
+    -------
+    Tree
+        With the counts and probabilities of `data`. No training row changes its predicted class.
+    """
     tree = drop_unreached(tree, data := tree.extended(data))
     if not data.n_classes:  # no two leaves of a quantity answer alike
         return _drop_idle_terms(tree, data).recounted(data)
