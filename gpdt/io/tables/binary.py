@@ -30,6 +30,8 @@ def read_workbook(content: bytes, hints: Hints) -> Table:
     if sum(other.height > 0 for other in sheets) > 1:
         warn(f"the largest sheet, {sheet.name!r}, is read; the sheet option names another")
     grid, mark = dict(enumerate(sheet.to_python(), sheet.start[0] + 1)), hints.decimal or "."
+    if not (hints.names or hints.all_rows):  # one stray cell can stretch a sheet over a million empty rows
+        grid = {n: row for n, row in grid.items() if row.count("") < len(row)}
     rows = (Row(n, [_text(cell, mark) for cell in row]) for n, row in grid.items() if n > (hints.skip or 0))
     table, places = find_table(rows, hints, "row")
     body, columns = [grid[place] for place in table.cells.index.tolist()], dict(table.cells.items())
