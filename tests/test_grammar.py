@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 from deap import gp
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
@@ -17,12 +17,12 @@ from gpdt.operators import Constant, Root, constant
 SEEDS = st.integers(0, 2**31)
 
 
-def random_toolbox(seed, n_rows=60, **settings):
+def random_toolbox(seed, n_rows=60, **options):
     rng = np.random.default_rng(seed)
     X = rng.integers(0, rng.choice([3, 1000]), (n_rows, rng.integers(1, 6)))
     weights = [None, rng.integers(1, 9, n_rows), 1 + rng.random(n_rows)][seed % 3]
     random.seed(seed)
-    return gpdt.make_toolbox(X, np.arange(n_rows) % (2 + seed % 4), sample_weight=weights, **settings)
+    return gpdt.make_toolbox(X, np.arange(n_rows) % (2 + seed % 4), sample_weight=weights, **options)
 
 
 def weathered(toolbox, mutations=25):
@@ -169,6 +169,19 @@ def test_an_individual_survives_pickle_and_the_way_through_tree(seed):
 
 @given(st.integers(0, 2**63 - 1), st.integers(-2, 10**6), st.integers(0, 12), st.integers(0, 1000))
 def test_compiled_seeds_equal_pythons(seed, slot, alias, call):
-    assert seeds.call_seed(seed, slot, alias, call) == seeds.alias_seed(
-        seeds.derive(seed, slot), alias, call
-    )
+    assert seeds.call_seed(seed, slot, alias, call) == seeds.alias_seed(seeds.derive(seed, slot), alias, call)
+
+
+@settings(max_examples=12)
+@given(SEEDS, st.sampled_from([40, 2500]), st.integers(1, 3), st.sampled_from([2, 3, 25]))
+def test_many_generations_in_one_kernel_equal_one_at_a_time(seed, n_rows, terms, size):
+    """Ninety generations fill more than one store."""
+    courses = []
+    for is_wrapped in (False, True):
+        toolbox = random_toolbox(seed, n_rows, features_per_split=terms, margin_iterations=0)
+        if is_wrapped:
+            toolbox.register("select", lambda trees, k, select=toolbox.select: select(trees, k))
+        assert toolbox.stages().has_long_epochs != is_wrapped
+        result = gpdt.evolve(toolbox, population_size=size, generations=90, random_state=seed)
+        courses.append((str(result.best), list(result.logbook), list(map(str, result.population))))
+    assert courses[0] == courses[1]

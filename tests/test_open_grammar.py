@@ -78,7 +78,7 @@ def course(toolbox, **options):
 
 
 def by_hand(individual, toolbox, X):
-    """The slow twin: each row's class, by recursion over nodes. A column is its values, with NaN if missing."""
+    """The slow twin: each row's class, by recursion over nodes. A column has NaN where missing."""
     encoder, nodes = toolbox.encoder, iter(individual)
     encoded = encoder.transform(X)
     functions = {symbol.name: symbol.function for symbol in toolbox.pset.codec.added}
@@ -133,7 +133,8 @@ def test_kernels_trees_and_gp_compile_agree(seed, terms):
         )
         assert np.array_equal(gp.compile(individual, toolbox.pset)(*data.X.T), predicted)
         assert np.array_equal(toolbox.predict(toolbox.from_tree(tree)), predicted)
-        assert np.array_equal(toolbox.predict(gp.PrimitiveTree.from_string(str(individual), toolbox.pset)), predicted)
+        read_back = gp.PrimitiveTree.from_string(str(individual), toolbox.pset)
+        assert np.array_equal(toolbox.predict(read_back), predicted)
         assert toolbox.to_tree(pickle.loads(pickle.dumps(individual))) == tree
 
 

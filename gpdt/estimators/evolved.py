@@ -13,7 +13,8 @@ from gpdt.estimators.base import TreeEstimator
 from gpdt.gp.toolbox import Toolbox
 from gpdt.loop.checkpoint import read_header
 from gpdt.loop.control import RunControl, checked_control
-from gpdt.loop.evolve import Result, finish, search
+from gpdt.loop.evolve import search
+from gpdt.loop.result import Result, finish
 from gpdt.loop.run import Run
 
 

@@ -22,8 +22,9 @@ from gpdt.gp.derived import with_derived_columns
 from gpdt.gp.fitness import METRICS, class_emphasis
 from gpdt.gp.toolbox import SETTINGS, Toolbox, build_toolbox
 from gpdt.loop.control import RunControl, checked_control
-from gpdt.loop.evolve import Result, finish, hooked, result_of, search
+from gpdt.loop.evolve import search
 from gpdt.loop.hook import Step
+from gpdt.loop.result import Result, finish, hooked, result_of
 from gpdt.loop.run import Run
 from gpdt.loop.seeds import derive
 from gpdt.loop.toolbox import is_registered

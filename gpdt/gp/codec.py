@@ -92,7 +92,8 @@ class Codec:
         self.by_kind.append(node if isinstance(node, type) else [node])
         self._makers.append(_maker(self.by_kind[kind]))
         self.kinds[symbol.name] = kind
-        vars(self).pop("shape", None)
+        for cached in ("shape", "tables"):
+            vars(self).pop(cached, None)
         return node
 
     def symbol(self, kind: int) -> Symbol:
@@ -106,6 +107,9 @@ class Codec:
         makers, pairs = self._makers, (tokens.kinds[:length].tolist(), tokens.values[:length].tolist())
         return [makers[kind](value) for kind, value in zip(*pairs, strict=True)]
 
+    def nodes_of_pairs(self, pairs: np.ndarray) -> list[Any]:
+        return [self._makers[int(kind)](value) for kind, value in pairs.tolist()]
+
     def node_array(self, tokens: Tokens) -> np.ndarray:
         """`nodes` for a population's tokens. Relatives share most of their numbers, so each is made once."""
         made = np.empty(len(tokens.kinds), object)
@@ -115,9 +119,8 @@ class Codec:
             made[at] = np.fromiter(map(self._makers[kind], bits.view(float).tolist()), object).take(places)
         return made
 
-    def token(self, node: Any) -> tuple[int, float]:
-        kind, value = nd.kind_and_value(self._token(node))
-        return int(kind), value
+    def kind_and_value(self, node: Any) -> tuple[float, float]:
+        return nd.kind_and_value(self._token(node))
 
     def code(self, nodes: Sequence[Any]) -> bytes:
         """The `token`s of any of the grammar's nodes, in whatever order."""
@@ -127,7 +130,10 @@ class Codec:
             return b"".join(map(self._token, nodes))
 
     def forest(self, trees: Sequence[Sequence[Any]]) -> Forest:
-        code = b"".join(map(self.code, trees))
+        try:
+            code = b"".join([node.token for tree in trees for node in tree])
+        except AttributeError:
+            code = b"".join(map(self.code, trees))
         return Forest(Tokens.from_bytes(code), np.fromiter(chain([0], map(len, trees)), np.int64).cumsum())
 
     def _token(self, node: Any) -> bytes:
@@ -148,6 +154,11 @@ class Codec:
             if feature.name == name:
                 return feature.token
         raise TypeError(f"it holds what the grammar does not ({name or node!r})")
+
+    @cached_property
+    def tables(self) -> tuple[Any, ...]:
+        """`shape`, for the kernels of a single individual."""
+        return tuple(self.shape)
 
     @cached_property
     def shape(self) -> Shape:

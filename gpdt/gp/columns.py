@@ -60,14 +60,17 @@ class ColumnCache:
         for code in [code for code in codes if code not in self.places]:
             values = self.interpreter.column(code)
             is_full = len(self.places) == self.capacity
-            place = self.places.popitem(last=False)[1] if is_full else self._free_place()
+            place = next(iter(self.places.values())) if is_full else self.n_plain + len(self.places)
             if place == len(self.columns.exact):
                 self.columns = self.columns.widened(self.n_plain + self.capacity)
-            self.columns.put(place, values)
-            self.places[code] = place
-
-    def _free_place(self) -> int:
-        return self.n_plain + len(self.places)
+            try:
+                self.columns.put(place, values)
+                if is_full:
+                    self.places.popitem(last=False)
+                self.places[code] = place
+            except KeyboardInterrupt:  # the toolbox may run again, and must not trust half a column
+                self.places.clear()
+                raise
 
 
 def _open_arguments(genomes: Genomes, members: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[bytes]]:

@@ -44,27 +44,36 @@ class Counts(NamedTuple):
     gained: np.ndarray  # (trees, classes): the same rows, each times gains[true class, predicted class]
 
 
-class _Scratch(NamedTuple):
+class Scratch(NamedTuple):
+    """For one store. With one block, it may serve again: most genes of a generation were in the last one."""
+
     true_rows: np.ndarray  # (genes, WORDS): the rows of the block for which each gene's split holds
     evaluated: np.ndarray  # one more than the block that a gene's `true_rows` are of
     waiting: np.ndarray  # a stack: the rows that go to the other child of each decision above
     by_class: np.ndarray  # (classes, WORDS)
     factors: np.ndarray
 
+    @classmethod
+    def of(cls, genomes: Genomes, n_genes: int) -> Scratch:
+        vectors = aligned((2 * n_genes + 2, WORDS), np.uint64)  # no path has more decisions than all
+        by_class = np.zeros((genomes.shape.n_classes, WORDS), np.uint64)
+        factors = np.zeros(genomes.shape.terms + 1, np.int16)
+        return cls(vectors[:n_genes], np.zeros(n_genes, np.int32), vectors[n_genes:], by_class, factors)
 
-def count(genomes: Genomes, members: np.ndarray, blocks: Blocks, span: range, gains: np.ndarray) -> Counts:
+
+def count(
+    genomes: Genomes,
+    members: np.ndarray,
+    blocks: Blocks,
+    gains: np.ndarray,
+    span: range,
+    scratch: Scratch | None = None,
+) -> Counts:
     """Run trees on a span of blocks. With empty `gains`, only correct rows are counted, which is faster."""
-    n_genes, per_class = genomes.filled.item(GENES), (len(members), len(gains))
-    vectors = aligned((2 * n_genes + 2, WORDS), np.uint64)  # no path has more decisions than there are genes
-    scratch = _Scratch(
-        vectors[:n_genes],
-        np.zeros(n_genes, np.int32),
-        vectors[n_genes:],
-        np.zeros((len(gains), WORDS), np.uint64),
-        np.zeros(genomes.shape.terms + 1, np.int16),
-    )
+    per_class = len(members), len(gains)
     counts = Counts(np.zeros(len(members)), np.zeros(per_class), np.zeros(per_class))
-    _count(genomes, members, blocks, span.start, span.stop, gains, scratch, counts)
+    scratch = scratch or Scratch.of(genomes, genomes.filled.item(GENES))
+    count_blocks(genomes, members, blocks, span.start, span.stop, gains, scratch, counts)
     return counts
 
 
@@ -88,14 +97,14 @@ def _weight_planes(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @lean_kernel
-def _count(
+def count_blocks(
     genomes: Genomes,
     members: np.ndarray,
     blocks: Blocks,
     first_block: int,
     stop_block: int,
     gains: np.ndarray,
-    scratch: _Scratch,
+    scratch: Scratch,
     counts: Counts,
 ) -> None:
     n_classes = genomes.shape.n_classes
@@ -135,7 +144,7 @@ def _weigh(rows: np.ndarray, blocks: Blocks, block: int) -> float:
 
 @inlined
 def _count_by_class(
-    tree: int, blocks: Blocks, block: int, gains: np.ndarray, scratch: _Scratch, counts: Counts
+    tree: int, blocks: Blocks, block: int, gains: np.ndarray, scratch: Scratch, counts: Counts
 ) -> None:
     for label in range(len(gains)):
         rows = load(scratch.by_class, label)

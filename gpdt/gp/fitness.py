@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from gpdt.checks import check_choice
 from gpdt.gp.columns import ColumnCache
-from gpdt.gp.confusion import Blocks, Counts, count
+from gpdt.gp.confusion import Blocks, Counts, Scratch, count
 from gpdt.gp.genomes import IS_OPEN, Genomes, pack
 from gpdt.gp.grammar import Grammar
 from gpdt.gp.tokens import Forest
@@ -49,12 +50,16 @@ class Scorer:
         if genomes.filled[IS_OPEN]:
             with (cache := self._cache).lock:
                 batches = [
-                    self._scores(genomes, batch, self._blocks._replace(columns=cache.columns), map_tasks)
+                    self._scores(genomes, batch, self.blocks._replace(columns=cache.columns), map_tasks)
                     for batch in cache.batches(genomes, members)
                 ]
             scores = np.concatenate(batches)
+        elif len(self.blocks.present) == 1:
+            scores = self._measure(
+                count(genomes, members, self.blocks, self.gains, range(1), self.scratch(genomes))
+            )
         else:
-            scores = self._scores(genomes, members, self._blocks, map_tasks)
+            scores = self._scores(genomes, members, self.blocks, map_tasks)
         return np.column_stack([scores, genomes.n_leaves(members)]) if self.counts_leaves else scores[:, None]
 
     def _scores(
@@ -63,12 +68,22 @@ class Scorer:
         numbers = range(len(blocks.present))
         spans = [numbers[start : start + BLOCKS_PER_TASK] for start in numbers[::BLOCKS_PER_TASK]]
         parts = (map_tasks if len(spans) > 1 else map)(
-            lambda span: count(genomes, members, blocks, span, self.gains), spans
+            lambda span: count(genomes, members, blocks, self.gains, span), spans
         )
         counts = next(parts)
         for part in parts:
             counts = Counts(*map(np.add, counts, part))
         return self._measure(counts)
+
+    def scratch(self, genomes: Genomes) -> Scratch:
+        """This thread's. It keeps what it knows of one store, and its memory, as new memory is slow."""
+        last, n_genes = self._last, len(genomes.features)
+        if not hasattr(last, "scratch") or len(last.scratch.evaluated) < n_genes:
+            last.scratch = Scratch.of(genomes, 2 * n_genes)
+        elif last.genomes is not genomes:
+            last.scratch.evaluated[:n_genes] = 0
+        last.genomes = genomes
+        return last.scratch
 
     def _measure(self, counts: Counts) -> np.ndarray:
         if self.metric == "accuracy":
@@ -85,15 +100,21 @@ class Scorer:
         return class_emphasis(-self.gains if self.metric == "cost" else self.metric, self.totals)
 
     @cached_property
-    def _blocks(self) -> Blocks:
+    def blocks(self) -> Blocks:
         return Blocks.of(self.data)
 
     @cached_property
     def _cache(self) -> ColumnCache:
-        return ColumnCache(self._blocks.columns, self.grammar.interpreter)
+        return ColumnCache(self.blocks.columns, self.grammar.interpreter)
+
+    @cached_property
+    def _last(self) -> threading.local:
+        return threading.local()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_blocks", "_cache")}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("blocks", "_cache", "_last")
+        }
 
 
 def class_emphasis(fitness: str | np.ndarray, totals: np.ndarray) -> np.ndarray:

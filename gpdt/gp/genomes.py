@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.compiled import inlined, int64, lean_kernel
+from gpdt.compiled import inlined, int64, lean_kernel, uint64
 from gpdt.gp import tokens as tk
+from gpdt.gp.simd import padded
 from gpdt.gp.tokens import Forest, Shape, Tokens
 
 GENOMES, GENES, IS_OPEN = range(3)
@@ -47,17 +48,10 @@ class Genomes(NamedTuple):
         n_genomes, n_genes, _ = self.filled.tolist()
         return Room(n_genomes, self.bounds.item(n_genomes), n_genes, self.spans.item(n_genes))
 
-    @property
-    def capacity(self) -> Room:
-        return Room(len(self.sizes), len(self.sequence), len(self.features), len(self.tokens.kinds))
-
     def n_leaves(self, members: np.ndarray) -> np.ndarray:
         counts = np.empty(len(members), np.int64)
         _count_leaves(self.bounds, members, counts)
         return counts
-
-    def has_room(self, wanted: Room) -> bool:
-        return all(map(operator.le, map(operator.add, self.used, wanted), self.capacity))
 
     def trimmed(self) -> Genomes:
         """The same store with no room to spare."""
@@ -73,16 +67,27 @@ class Genomes(NamedTuple):
         )
 
 
+@inlined
+def has_room(genomes: Genomes, wanted: Room) -> bool:
+    n_genomes, n_genes = genomes.filled[GENOMES], genomes.filled[GENES]
+    return (
+        n_genomes + wanted.genomes <= len(genomes.sizes)
+        and int64(genomes.bounds[n_genomes]) + wanted.places <= len(genomes.sequence)
+        and n_genes + wanted.genes <= len(genomes.features)
+        and int64(genomes.spans[n_genes]) + wanted.tokens <= len(genomes.tokens.kinds)
+    )
+
+
 def allocate(shape: Shape, room: Room) -> Genomes:
     n_genes = shape.n_classes + room.genes
     if max(room) >= 2**31 - shape.n_classes:
         raise ValueError("The population is too large to pack. Lower population_size, or the depths.")
     genomes = Genomes(
         np.zeros(3, np.int64),
-        np.empty(room.places, np.int32),
+        padded(room.places, np.int32),
         np.empty(room.genomes + 1, np.int32),
         np.empty(room.genomes, np.int64),
-        Tokens.empty(shape.n_classes + room.tokens),
+        Tokens(*(padded(shape.n_classes + room.tokens, dtype) for dtype in (np.uint8, np.float64))),
         np.empty(n_genes + 1, np.int32),
         np.empty((n_genes, shape.terms), np.int32),
         np.empty((n_genes, shape.terms + 1)),
@@ -145,6 +150,14 @@ def end_gene(genomes: Genomes, stop: int, stack: np.ndarray) -> int:
     gene = genomes.filled[GENES]
     genomes.filled[GENES], genomes.spans[gene + 1] = gene + 1, stop
     start, terms = genomes.spans[gene] + 1, genomes.shape.terms
+    is_closed = len(genomes.shape.symbols) == tk.FIRST_ADDED
+    if is_closed & (stop - start == 2 * terms + 2):  # the usual split, which has nothing to fold
+        values, row = genomes.tokens.values, uint64(gene)
+        for term in range(uint64(terms)):
+            genomes.coefficients[row, term] = values[uint64(start + 2 * int64(term) + 1)]
+            genomes.features[row, term] = values[uint64(start + 2 * int64(term) + 2)]
+        genomes.coefficients[row, uint64(terms)] = values[uint64(stop - 1)]
+        return gene
     if not tk.fold_split(genomes.tokens, start, stop, genomes.shape, stack):
         genomes.filled[IS_OPEN] = 1
     if genomes.tokens.kinds[start] == tk.SPLIT:

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 from deap import gp
 
+from gpdt.gp import single
 from gpdt.gp import tokens as tk
 from gpdt.gp.codec import N_SAMPLES, Codec, Symbol
 from gpdt.gp.conversion import compiling_context, tokens_to_tree
@@ -136,25 +137,23 @@ class Grammar(gp.PrimitiveSetTyped):
         """The `Tree` of an individual that is known to be sound."""
         return tokens_to_tree(self.codec.code(nodes), self.interpreter)
 
-    def tokens(self, nodes: Sequence[Any], source: str = "The individual is") -> Tokens:
-        """The tokens of a whole tree. `source` starts the error's sentence if the tree is ill-typed."""
+    def verdict(self, nodes: Sequence[Any], source: str = "The individual is") -> int:
+        """SOUND or TOO_DEEP. `source` starts the error's sentence if the tree is ill-typed."""
         try:
-            tokens = Tokens.from_bytes(self.codec.code(nodes))
+            at = single.judge(np.frombuffer(self.codec.code(nodes)), self.codec.tables)
         except TypeError as error:
             raise TypeError(f"{source} an ill-typed tree: {error}.") from None
-        if (at := self.judge(tokens)) == len(nodes):
+        if at == len(nodes):
             raise TypeError(f"{source} an ill-typed tree: it ends too soon.")
         if at >= 0:
             found = getattr(nodes[at], "value", nodes[at].name)
             raise TypeError(f"{source} an ill-typed tree: node {at} cannot be {found!r}.")
-        return tokens
+        return at
 
-    def is_too_deep(self, nodes: Sequence[Any], source: str = "The individual is") -> bool:
-        return self.judge(self.tokens(nodes, source)) == tk.TOO_DEEP
-
-    def judge(self, tokens: Tokens) -> int:
-        length, shape = len(tokens.kinds), self.shape
-        return tk.judge(tokens, 0, length, shape, shape.stack(length))
+    def tokens(self, nodes: Sequence[Any]) -> Tokens:
+        """Those of a whole tree, which must be well typed."""
+        self.verdict(nodes)
+        return Tokens.from_bytes(self.codec.code(nodes))
 
     def check(self, aliases: Sequence[str], trees: Sequence[Any]) -> tuple[Forest, np.ndarray]:
         """The trees that these aliases returned, and the places of those that are too deep."""
@@ -163,7 +162,7 @@ class Grammar(gp.PrimitiveSetTyped):
             if (verdicts := forest.verdicts(self.shape)).max(initial=tk.SOUND) < 0:
                 return forest, np.flatnonzero(verdicts == tk.TOO_DEEP)
         for alias, tree in zip(aliases, trees, strict=True):  # one by one, to find whom to blame
-            self.tokens(tree, f"toolbox.{alias} returned")
+            self.verdict(tree, f"toolbox.{alias} returned")
         raise TypeError(f"toolbox.{aliases[0]} must return trees as lists of nodes.")
 
     def within_limits(self, nodes: Sequence[Any], alias: str) -> list[Any]:
@@ -172,7 +171,9 @@ class Grammar(gp.PrimitiveSetTyped):
         levels_of = self.shape.symbols["level"].tolist()
         while levels:
             level, node = levels.pop(), tree[at]
-            level = 0 if node.ret in (Root, Node) else level + levels_of[self.codec.token(node)[0]]
+            level = (
+                0 if node.ret in (Root, Node) else level + levels_of[int(self.codec.kind_and_value(node)[0])]
+            )
             if node.arity and level > tk.EXPRESSION_DEPTH:
                 below = tree[span := tree.searchSubtree(at)]
                 terminals = [each for each in below if each.ret is node.ret and not each.arity]
@@ -180,7 +181,7 @@ class Grammar(gp.PrimitiveSetTyped):
                 tree[span] = terminals[:1] or [spare() if isinstance(spare, type) else spare]
             levels += [level] * tree[at].arity
             at += 1
-        if self.is_too_deep(tree):
+        if self.verdict(tree) == tk.TOO_DEEP:
             raise ValueError(f"toolbox.{alias} returned a tree deeper than max_depth={self.shape.max_depth}.")
         return list(tree)
 

@@ -73,7 +73,7 @@ def grow_tree(out: Tokens, shape: Shape, seed: int, stack: np.ndarray) -> int:
     return _grow(out, tk.ROOT_TYPE, depth, full, shape, derive(seed, 2), stack)
 
 
-@lean_kernel
+@inlined
 def grow_subtree(out: Tokens, type_: int, shape: Shape, seed: int, stack: np.ndarray) -> int:
     decisions = below(seed, min(REGROWN_DEPTH, shape.max_depth) + 1)
     depth = decisions if type_ <= tk.NODE_TYPE else tk.EXPRESSION_DEPTH

@@ -39,9 +39,13 @@ def post_evolution(
         It carries the measures of each step, which become the run's `steps`.
     """
     data, seed = emphasised(tree.extended(data), toolbox), next_seed("post_evolution")
-    steps = [measured("evolved", tree, data)]
-    tree = simplify(tree, data)
-    steps.append(measured("simplified", tree, data))
+    evolved, tree = tree, simplify(tree, data)
+    simplified = measured("simplified", tree, data)
+    if set(map(tree.question, tree.splits)) <= set(map(evolved.question, evolved.splits)):
+        # Only splits that separated nothing are gone, and they had no margin.
+        steps = [simplified | {"step": "evolved", "leaves": evolved.n_leaves}, simplified]
+    else:
+        steps = [measured("evolved", evolved, data), simplified]
     if margin_iterations:
         tree = maximize_margins(
             tree,

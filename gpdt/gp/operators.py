@@ -8,7 +8,7 @@ from typing import Any
 
 from deap import base
 
-from gpdt.gp import growth, variation
+from gpdt.gp import crossover, growth, single
 from gpdt.gp import tokens as tk
 from gpdt.gp.grammar import Grammar
 from gpdt.gp.nodes import TYPES
@@ -50,12 +50,8 @@ def random_subtree(pset: Grammar, type_: type | None = None) -> list[Any]:
     -------
     list of nodes
     """
-    shape = pset.shape
-    grown = Tokens.empty(longest := shape.longest_tree(growth.REGROWN_DEPTH))
-    wanted = TYPES.index(type_ or pset.ret)
-    return pset.codec.nodes(
-        grown, growth.grow_subtree(grown, wanted, shape, next_seed("expr"), shape.stack(longest))
-    )
+    codec, wanted = pset.codec, TYPES.index(type_ or pset.ret)
+    return codec.nodes_of_pairs(single.grow_subtree(wanted, codec.tables, next_seed("expr")))
 
 
 def mutate(individual: Individual, *, toolbox: base.Toolbox, subtree_probability: float) -> tuple[Individual]:
@@ -78,7 +74,7 @@ def mutate(individual: Individual, *, toolbox: base.Toolbox, subtree_probability
     if keywords_if(toolbox, alias, stock) is not None:
         return stock(individual, toolbox=toolbox)
     (child,) = offspring(alias, getattr(toolbox, alias)(individual), 1)
-    toolbox.pset.tokens(child, f"toolbox.{alias} returned")
+    toolbox.pset.verdict(child, f"toolbox.{alias} returned")
     return (as_individual(child, toolbox.fitness_weights),)
 
 
@@ -114,9 +110,9 @@ def mutate_point(individual: Individual, *, toolbox: base.Toolbox) -> tuple[Indi
     tuple of one Individual
     """
     codec, draw = toolbox.pset.codec, next_seed("mutate_point")
-    while (token := codec.token(individual[index := below(draw, len(individual))]))[0] <= tk.SPLIT:
+    while (token := codec.kind_and_value(individual[index := below(draw, len(individual))]))[0] <= tk.SPLIT:
         draw = derive(draw, 0)
-    other = growth.other_node(token[0], token[1], codec.shape, derive(draw, 1))
+    other = single.other_node(token[0], token[1], codec.tables, draw)
     list.__setitem__(individual, index, codec.node(*other))
     return (individual,)
 
@@ -137,7 +133,7 @@ def mate_subtrees(
     tuple of two Individuals
     """
     kinds = [toolbox.pset.tokens(tree).kinds for tree in (first, second)]
-    here, there = variation.crossover_sites(kinds[0], kinds[1], toolbox.pset.shape, next_seed("mate"))
+    here, there = crossover.crossover_sites(kinds[0], kinds[1], toolbox.pset.shape, next_seed("mate"))
     given, received = first[first.searchSubtree(here)], second[second.searchSubtree(there)]
     _graft(first, here, received, toolbox, "mate")
     _graft(second, there, given, toolbox, "mate")
@@ -151,6 +147,6 @@ def _graft(
     if len(subtree) > 1 or keywords_if(toolbox, "expr", random_subtree) is None:
         grafted = [*individual[: old.start], *subtree, *individual[old.stop :]]
         # Other operators, outside `evolve`, may have left the tree too deep already.
-        if pset.is_too_deep(grafted, f"toolbox.{source} made") and not pset.is_too_deep(individual):
+        if pset.verdict(grafted, f"toolbox.{source} made") == tk.TOO_DEEP != pset.verdict(individual):
             return
     list.__setitem__(individual, old, subtree)

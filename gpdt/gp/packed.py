@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from gpdt.checks import check_number
-from gpdt.gp import operators, variation
+from gpdt.gp import generations, operators, variation
 from gpdt.gp import tokens as tk
 from gpdt.gp.codec import Codec
-from gpdt.gp.fitness import Scorer
-from gpdt.gp.genomes import Genomes, Room, append, gather, pack, unpack
+from gpdt.gp.fitness import BLOCKS_PER_TASK, Scorer
+from gpdt.gp.genomes import IS_OPEN, Genomes, Room, append, gather, has_room, pack, unpack
 from gpdt.loop.individual import Individual
-from gpdt.loop.population import Population
+from gpdt.loop.population import Epoch, Population, Summary
 from gpdt.loop.stages import Stages
 from gpdt.loop.toolbox import is_registered, keywords_if
 from gpdt.trees.tree import Tree
@@ -61,7 +61,7 @@ class PackedTrees:
         genomes, members, others = self.genomes, self.members, other.members
         if other.genomes is not genomes:
             size = int(other.sizes.sum())
-            if not genomes.has_room(wanted := Room(len(others), size, size, size)):
+            if not has_room(genomes, wanted := Room(len(others), size, size, size)):
                 genomes, members = gather(genomes, members, wanted)
             others = append(other.genomes, others, genomes)
         return PackedTrees(self.codec, genomes, np.concatenate([members, others]))
@@ -92,7 +92,7 @@ class PackedStages(Stages):
             toolbox, individual=operators.ramped_individual
         )
         self.subtree_probability = _stock_subtree_probability(toolbox) if self.has_stock_clone else None
-        self.scorer = scorer = getattr(toolbox.evaluate, "func", None)
+        self.scorer = scorer = toolbox.evaluate.func
         self.has_stock_evaluate = (
             isinstance(scorer, Scorer)
             and scorer.grammar is toolbox.pset
@@ -101,6 +101,12 @@ class PackedStages(Stages):
         )
         self.is_all_stock = self.subtree_probability is not None and all(
             [self.has_stock_start, self.tournament_size, self.has_stock_evaluate, self.is_elitist]
+        )
+        self.has_long_epochs = (  # the paper's settings, and few enough rows for it to pay
+            self.is_all_stock
+            and not (toolbox.crossover_probability or toolbox.pset.codec.added)
+            and (scorer.metric, self.weights) == ("accuracy", (1,))
+            and len(scorer.blocks.present) <= BLOCKS_PER_TASK
         )
 
     def stored(self, sources: Sequence[str], individuals: Sequence[Any]) -> tuple[PackedTrees, np.ndarray]:
@@ -114,6 +120,34 @@ class PackedStages(Stages):
 
     def tree(self, individual: Individual) -> Tree:
         return self.toolbox.pset.tree(individual)
+
+    def epoch(self, population: Population, size: int, generation_seeds: list[int]) -> Epoch:
+        trees, scorer = population.trees, self.scorer
+        if not self.has_long_epochs or trees.genomes.filled[IS_OPEN] or len(population) != size:
+            return super().epoch(population, size, generation_seeds)
+        history = generations.History.after(trees.members, population.scores, len(generation_seeds))
+        settings = generations.Settings(self.tournament_size, self.subtree_probability or 0.0, scorer.total)
+        counting = scorer.blocks, scorer.scratch(trees.genomes)
+        if not (
+            done := generations.evolve_packed(trees.genomes, *counting, settings, generation_seeds, history)
+        ):
+            return super().epoch(population, size, generation_seeds)  # which starts a new store
+        members, fitness, fittest, n_leaves = (array[1 : done + 1] for array in history)
+        at = np.arange(done), fittest
+        bests = Population(
+            PackedTrees(trees.codec, trees.genomes, members[at]), self.weights, fitness[at][:, None]
+        )
+        columns = fitness.sum(axis=1), n_leaves, bests.scores, bests.trees.sizes, bests.trees.n_leaves()
+        summaries = [
+            Summary(size, size, total, leaves, (best, -best_size), best, best_leaves)
+            for total, leaves, best, best_size, best_leaves in zip(
+                *map(np.ndarray.tolist, columns), strict=True
+            )
+        ]
+        last = PackedTrees(trees.codec, trees.genomes, members[-1].copy())
+        return Epoch(
+            Population(last, self.weights, fitness[-1, :, None].copy()), summaries, bests.elite, bests.fittest
+        )
 
     def populate(self, size: int, seed: int) -> Population:
         if not self.has_stock_start:
@@ -130,7 +164,7 @@ class PackedStages(Stages):
         return Population.unevaluated(PackedTrees(trees.codec, *children), self.weights)
 
     def evaluate(self, population: Population) -> Population:
-        if not (self.has_stock_evaluate and self.scorer):
+        if not self.has_stock_evaluate:
             return super().evaluate(population)
         trees = population.trees
         return population.evaluated(self.scorer.score(trees.genomes, trees.members, self.map_tasks))

@@ -19,6 +19,13 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 from gpdt.gp import simd_plain
 from gpdt.gp.simd_plain import WORD, WORDS
 
+PADDING = 24  # entries
+
+
+def padded(length: int, dtype: type) -> np.ndarray:
+    """An empty array with memory to spare after its end."""
+    return np.empty(length + PADDING, dtype)[:length]
+
 
 def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An empty array that starts on a cache line, so that no vector straddles two."""
@@ -89,6 +96,26 @@ def copy(_: Any, source: Any, start: Any, target: Any, at: Any, count: Any) -> A
         origin = builder.gep(arrays[0].data, [arguments[1]])
         destination = builder.gep(arrays[1].data, [arguments[3]])
         cgutils.raw_memmove(builder, destination, origin, arguments[4], source.dtype.bitwidth // 8)
+
+    return types.void(source, types.int64, target, types.int64, types.int64), emit
+
+
+@_intrinsic
+def copy_padded(_: Any, source: Any, start: Any, target: Any, at: Any, count: Any) -> Any:
+    """`copy`, for arrays from `padded`. It copies a fixed block if it can, past the entries wanted."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        arrays = [context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2)]
+        origin = builder.gep(arrays[0].data, [arguments[1]])
+        destination = builder.gep(arrays[1].data, [arguments[3]])
+        block = ir.VectorType(origin.type.pointee, PADDING).as_pointer()
+        is_short = builder.icmp_signed("<=", arguments[4], arguments[4].type(PADDING))
+        with builder.if_else(is_short, likely=True) as (short, long):
+            with short:
+                moved = builder.load(builder.bitcast(origin, block), align=1)
+                builder.store(moved, builder.bitcast(destination, block), align=1)
+            with long:
+                cgutils.raw_memmove(builder, destination, origin, arguments[4], source.dtype.bitwidth // 8)
 
     return types.void(source, types.int64, target, types.int64, types.int64), emit
 

@@ -40,3 +40,6 @@ def scaled(shorts: np.ndarray, factor: np.int16) -> np.ndarray:
 
 def above(shorts: np.ndarray, threshold: np.int16) -> np.uint64:
     return np.packbits(shorts > threshold, bitorder="little").view(np.uint64)[0]
+
+
+copy_padded = copy

@@ -75,6 +75,18 @@ class Tokens(NamedTuple):
         return cls(pairs[::2].astype(np.uint8), pairs[1::2].copy())
 
 
+class Scratch(NamedTuple):
+    """For breeding."""
+
+    new: Tokens  # what a mutation puts in, or a crossover's child
+    stack: np.ndarray
+    numbers: np.ndarray
+
+    @classmethod
+    def of_length(cls, length: int) -> "Scratch":
+        return cls(Tokens.empty(length), np.empty(2 * length, np.int64), np.empty(length))
+
+
 class Forest(NamedTuple):
     """Whole trees end to end: tree i is tokens[bounds[i]:bounds[i + 1]]."""
 

@@ -16,7 +16,7 @@ from gpdt.gp.fitness import Scorer
 from gpdt.gp.grammar import Grammar
 from gpdt.gp.hook import emphasised, post_evolution
 from gpdt.gp.packed import PackedStages
-from gpdt.gp.prediction import predict_plain
+from gpdt.gp.single import predict_plain
 from gpdt.loop.individual import Individual, clone
 from gpdt.loop.selection import select_tournament, survive_elitist
 from gpdt.loop.stages import Stages, new_population
@@ -91,7 +91,7 @@ class Toolbox(BaseToolbox):
         """
         codec, X = self.pset.codec, self._data.X
         labels = np.zeros(len(X), np.int64)
-        if predict_plain(np.frombuffer(codec.code(individual)), codec.shape, X.T, labels):
+        if predict_plain(np.frombuffer(codec.code(individual)), codec.tables, X.T, labels):
             return labels
         return self.to_tree(individual).predict(X)
 
@@ -107,7 +107,7 @@ class Toolbox(BaseToolbox):
         Tree
             In the units of `data`, with constants folded. Its nodes count no rows.
         """
-        self.pset.tokens(individual)
+        self.pset.verdict(individual)
         return self.pset.tree(individual)
 
     def from_tree(self, tree: Tree) -> Individual:

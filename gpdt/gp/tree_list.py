@@ -38,7 +38,7 @@ class ProblemFitness:
         return self.problem.description
 
     def __call__(self, individual: Sequence[Any]) -> tuple[float]:
-        self.grammar.tokens(individual)
+        self.grammar.verdict(individual)
         return (moves.fitness(self.grammar.tree(individual), self.problem),)
 
 

@@ -1,6 +1,5 @@
-"""The stock ways to make trees, compiled for a whole generation of packed genomes."""
+"""The stock ways to make and mutate trees, compiled for a whole generation of packed genomes."""
 
-import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from gpdt.compiled import inlined, int64, lean_kernel, uint64
 from gpdt.gp import growth
 from gpdt.gp import tokens as tk
+from gpdt.gp.crossover import mate_all
 from gpdt.gp.genomes import (
     GENES,
     GENOMES,
@@ -19,25 +19,16 @@ from gpdt.gp.genomes import (
     end_gene,
     end_genome,
     gather,
+    has_room,
     write_genes,
-    write_tokens,
 )
-from gpdt.gp.simd import copy
-from gpdt.gp.tokens import Shape, Tokens
+from gpdt.gp.simd import copy_padded
+from gpdt.gp.tokens import Scratch, Shape, Tokens
 from gpdt.loop import seeds
 from gpdt.loop.seeds import alias_seed, below, derive, uniform
 
 SPARE = Room(10, 5, 3, 2)  # times a generation's worst case, which lasts about ten usual ones
-
-
-class _Scratch(NamedTuple):
-    new: Tokens  # what a mutation puts in, or a crossover's child
-    stack: np.ndarray
-    numbers: np.ndarray
-
-    @classmethod
-    def of_length(cls, length: int) -> "_Scratch":
-        return cls(Tokens.empty(length), np.empty(2 * length, np.int64), np.empty(length))
+SMALL_POPULATION = 2000  # up to which a store has three times that room
 
 
 class _Site(NamedTuple):
@@ -52,8 +43,24 @@ def random_genomes(shape: Shape, count: int, seed: int) -> Genomes:
     n_leaves, longest = 2**shape.init_depth, shape.longest_tree(shape.init_depth)
     genomes = allocate(shape, Room(count, count * 2 * n_leaves, count * n_leaves, count * longest))
     draw = seeds.call_seed(seed, seeds.WHOLE_GENERATION, seeds.POPULATION, 0)
-    _grow_all(genomes, count, draw, _Scratch.of_length(longest))
+    _grow_all(genomes, count, draw, Scratch.of_length(longest))
     return genomes
+
+
+@inlined
+def longest_regrown(shape: Shape) -> int:
+    return (shape.longest_decision + 1) << growth.REGROWN_DEPTH
+
+
+@inlined
+def worst_room(genomes: Genomes, n_children: int, largest: int, any_mated: bool) -> Room:
+    """The most that these children can take, if no parent has more than `largest` tokens."""
+    most_leaves = largest // (3 if genomes.filled[IS_OPEN] else 2 * genomes.shape.terms + 4) + 1
+    new_leaves, new_tokens = 1 << growth.REGROWN_DEPTH, longest_regrown(genomes.shape)
+    if any_mated:
+        new_leaves, new_tokens = max(new_leaves, 2 * most_leaves), max(new_tokens, 2 * largest)
+    places = 2 * (most_leaves + new_leaves)
+    return Room(n_children, n_children * places, n_children * new_leaves, n_children * new_tokens)
 
 
 def breed(
@@ -63,26 +70,22 @@ def breed(
 
     They join the parents' store. Once that is full, a new one starts with the parents alone.
     """
-    shape, largest = genomes.shape, int(genomes.sizes.take(parents).max())
-    most_leaves = largest // (3 if genomes.filled[IS_OPEN] else 2 * shape.terms + 4) + 1
-    new_leaves, new_tokens = 2**growth.REGROWN_DEPTH, shape.longest_tree(growth.REGROWN_DEPTH)
-    if any_mated := np.count_nonzero(mated):
-        new_leaves, new_tokens = max(new_leaves, 2 * most_leaves), max(new_tokens, 2 * largest)
-    n = len(parents)
-    worst = Room(n, n * 2 * (most_leaves + new_leaves), n * new_leaves, n * new_tokens)
-    if not genomes.has_room(worst):
-        spare = Room(*map(operator.mul, worst, SPARE))
-        genomes, parents = gather(genomes, parents, spare)
-    scratch, children = _Scratch.of_length(largest + new_tokens), np.empty(n, np.int64)
-    _mutate_all(genomes, parents, mated, subtree_probability, seed, scratch, children)
+    largest, any_mated = int(genomes.sizes.take(parents).max()), bool(np.count_nonzero(mated))
+    if not has_room(genomes, worst := worst_room(genomes, len(parents), largest, any_mated)):
+        times = 3 if len(parents) <= SMALL_POPULATION else 1
+        genomes, parents = gather(
+            genomes, parents, Room(*(times * a * b for a, b in zip(worst, SPARE, strict=True)))
+        )
+    scratch, children = Scratch.of_length(largest + worst.tokens // len(parents)), np.empty_like(parents)
+    mutate_all(genomes, parents, mated, subtree_probability, seed, scratch, children)
     if any_mated:
         first, second = Tokens.empty(largest), Tokens.empty(largest)
-        _mate_all(genomes, parents, mated, seed, first, second, scratch, children)
+        mate_all(genomes, parents, mated, seed, first, second, scratch, children)
     return genomes, children
 
 
 @lean_kernel
-def _grow_all(genomes: Genomes, count: int, seed: int, scratch: _Scratch) -> None:
+def _grow_all(genomes: Genomes, count: int, seed: int, scratch: Scratch) -> None:
     for slot in range(count):
         draw = alias_seed(derive(seed, slot), seeds.INDIVIDUAL, 0)
         length = growth.grow_tree(scratch.new, genomes.shape, draw, scratch.stack)
@@ -90,13 +93,13 @@ def _grow_all(genomes: Genomes, count: int, seed: int, scratch: _Scratch) -> Non
 
 
 @lean_kernel
-def _mutate_all(
+def mutate_all(
     genomes: Genomes,
     parents: np.ndarray,
     mated: np.ndarray,
     subtree_probability: float,
     seed: int,
-    scratch: _Scratch,
+    scratch: Scratch,
     children: np.ndarray,
 ) -> None:
     shape, new = genomes.shape, scratch.new
@@ -144,7 +147,7 @@ def _find_site(genomes: Genomes, genome: int, seed: int) -> _Site:
 
 
 @inlined
-def _replace_subtree(genomes: Genomes, parent: int, site: _Site, length: int, scratch: _Scratch) -> int:
+def _replace_subtree(genomes: Genomes, parent: int, site: _Site, length: int, scratch: Scratch) -> int:
     """The child with the new tokens in place of a decision or a leaf; the parent, if that is too deep."""
     if length > 1:
         depth = _depth_at(genomes, parent, site.place, scratch.stack)
@@ -162,13 +165,15 @@ def _replace_subtree(genomes: Genomes, parent: int, site: _Site, length: int, sc
 
 
 @inlined
-def _edit_split(genomes: Genomes, parent: int, site: _Site, stop: int, length: int, scratch: _Scratch) -> int:
+def _edit_split(genomes: Genomes, parent: int, site: _Site, stop: int, length: int, scratch: Scratch) -> int:
     """The child with the new tokens in place of those from the site to `stop`, all within one split."""
     tokens, gene = genomes.tokens, genomes.sequence[site.place]
     start = int64(genomes.spans[genomes.filled[GENES]])
-    end = tk.copy_tokens(tokens, genomes.spans[gene], site.at, tokens, start)
-    end = tk.copy_tokens(scratch.new, 0, length, tokens, end)
-    end = tk.copy_tokens(tokens, stop, genomes.spans[gene + 1], tokens, end)
+    end = _copy_stored(tokens, genomes.spans[gene], site.at, start)
+    for at in range(uint64(length)):
+        tokens.kinds[uint64(end)], tokens.values[uint64(end)] = scratch.new.kinds[at], scratch.new.values[at]
+        end += 1
+    end = _copy_stored(tokens, stop, genomes.spans[gene + 1], end)
     may_be_deeper = length > 1 and site.at > genomes.spans[gene] + 1
     if may_be_deeper and not tk.is_within_limits(
         tokens.kinds, start + 1, end, int64(0), genomes.shape, scratch.stack
@@ -191,59 +196,13 @@ def _depth_at(genomes: Genomes, genome: int, place: int, stack: np.ndarray) -> i
 
 
 @inlined
-def _copy_places(genomes: Genomes, start: int, stop: int, at: int) -> int:
-    copy(genomes.sequence, start, genomes.sequence, at, stop - start)
+def _copy_stored(tokens: Tokens, start: int, stop: int, at: int) -> int:
+    copy_padded(tokens.kinds, start, tokens.kinds, at, stop - start)
+    copy_padded(tokens.values, start, tokens.values, at, stop - start)
     return at + stop - start
 
 
-@lean_kernel
-def crossover_sites(first: np.ndarray, second: np.ndarray, shape: Shape, seed: int) -> tuple[int, int]:
-    """Any node of the first tree but its root, and one of the same type in the second. Else both roots."""
-    here, n_matches = min(1 + below(seed, len(first) - 1), len(first) - 1), 0
-    for kind in second:
-        n_matches += tk.type_of(kind, shape) == tk.type_of(first[here], shape)
-    while n_matches:
-        seed = derive(seed, 0)
-        there = below(seed, len(second))
-        if tk.type_of(second[there], shape) == tk.type_of(first[here], shape):
-            return here, there
-    return 0, 0
-
-
-@lean_kernel
-def _mate_all(
-    genomes: Genomes,
-    parents: np.ndarray,
-    mated: np.ndarray,
-    seed: int,
-    first: Tokens,
-    second: Tokens,
-    scratch: _Scratch,
-    children: np.ndarray,
-) -> None:
-    for slot in range(0, len(parents) - 1, 2):
-        if mated[slot]:
-            mother, father = parents[slot], parents[slot + 1]
-            write_tokens(genomes, mother, first)
-            write_tokens(genomes, father, second)
-            here, there = crossover_sites(
-                first.kinds[: genomes.sizes[mother]],
-                second.kinds[: genomes.sizes[father]],
-                genomes.shape,
-                alias_seed(derive(seed, slot), seeds.MATE, 0),
-            )
-            children[slot] = _graft(genomes, mother, first, here, second, there, scratch)
-            children[slot + 1] = _graft(genomes, father, second, there, first, here, scratch)
-
-
-@lean_kernel
-def _graft(
-    genomes: Genomes, parent: int, host: Tokens, here: int, donor: Tokens, there: int, scratch: _Scratch
-) -> int:
-    shape, child, start = genomes.shape, scratch.new, int64(0)
-    end = tk.copy_tokens(host, start, here, child, start)
-    end = tk.copy_tokens(donor, there, tk.subtree_end(donor.kinds, there, shape), child, end)
-    end = tk.copy_tokens(host, tk.subtree_end(host.kinds, here, shape), genomes.sizes[parent], child, end)
-    if not tk.is_within_limits(child.kinds, start, end, start, shape, scratch.stack):
-        return parent
-    return add_tree(genomes, child, start, end, scratch.numbers)
+@inlined
+def _copy_places(genomes: Genomes, start: int, stop: int, at: int) -> int:
+    copy_padded(genomes.sequence, start, genomes.sequence, at, stop - start)
+    return at + stop - start

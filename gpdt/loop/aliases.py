@@ -36,7 +36,7 @@ def check_keywords(toolbox: base.Toolbox) -> None:
     for alias in ALIASES:
         registered: Any = getattr(toolbox, alias, None)
         function = getattr(registered, "func", None)
-        if inspect.isfunction(function) and function.__globals__["__name__"].startswith("gpdt."):
+        if inspect.isfunction(function) and function.__globals__.get("__name__", "").startswith("gpdt."):
             code = function.__code__
             known = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
             if unknown := [keyword for keyword in registered.keywords if keyword not in known]:

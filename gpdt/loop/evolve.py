@@ -5,62 +5,32 @@ from __future__ import annotations
 import itertools
 import math
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from joblib import Parallel, delayed
 
 from gpdt.checks import check_integer, check_number, draw_seed
 from gpdt.interrupts import safe_interrupts
-from gpdt.loop import resuming, seeds
+from gpdt.loop import resuming
 from gpdt.loop.aliases import warn_of_unused
 from gpdt.loop.checkpoint import save_checkpoint
 from gpdt.loop.control import RunControl, checked_control
-from gpdt.loop.hook import HookData, Step, tree_and_steps
+from gpdt.loop.result import Result, finish
 from gpdt.loop.run import Run, advance, begin, migrate
 from gpdt.loop.stages import Stages
 from gpdt.loop.toolbox import BaseToolbox, replacements
 from gpdt.loop.watching import observer, progress_bar
 from gpdt.threads import thread_map
-from gpdt.trees.tree import Tree
 
 MAX_POPULATION = 100_000
-HURRIED_ROWS = 5000
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Result(Run):
-    """A finished run."""
-
-    tree: Tree  # the best individual after the hook, in the units of `toolbox.data`
-    steps: list[Step]  # the accuracy, margin and leaves after each step of the stock hook
-    stopped_by: str  # "generations", "callback", "patience", "max_time" or "interrupt"
-    _make_model: Callable[[Result], Any] | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle leaves out the toolbox, with its rows and its user's closures."""
-        return vars(self) | {"_make_model": None}
-
-    def to_model(self) -> Any:
-        """Make a fitted estimator of `tree`.
-
-        Returns
-        -------
-        estimator
-            It predicts from tables in the user's units, and has rules, plots, exports and files.
-        """
-        if self._make_model is None:
-            raise ValueError(
-                "to_model needs a result of evolve on a toolbox from make_toolbox, and not a copy of one."
-            )
-        return self._make_model(self)
+# Compiled generations that nobody watches run several to a call. Ctrl-C loses those of the last call.
+MAX_STRIDE, STRIDE_SECONDS = 32, 0.1
 
 
 @safe_interrupts()
@@ -146,6 +116,7 @@ def search(
     deadline = time.monotonic() + (math.inf if max_time is None else max_time)
     sizes = [int(population_size + island) // control.islands for island in range(control.islands)]
     stride = control.migration_interval if control.islands > 1 else 1
+    is_watched = bool(control.callback or control.patience or control.islands > 1) or max_time is not None
     for alias in (replaced := replacements(toolbox)).values():
         alias.was_called = False
 
@@ -164,13 +135,18 @@ def search(
                     stored_generation, saved_at = run.generation, time.monotonic()
                 if stopped_by := _reason_to_stop(run, generations, control, deadline):
                     break
-                is_migrating = control.islands > 1 and run.generation > 0 and run.generation % stride == 0
-                stop = min(generations, (run.generation // stride + 1) * stride)
-                state = migrate(run) if is_migrating else run
+                began, state = time.monotonic(), run
+                if control.islands > 1:
+                    stop = min(generations, (run.generation // stride + 1) * stride)
+                    state = migrate(run) if run.generation > 0 and run.generation % stride == 0 else run
+                else:
+                    stop = min(generations, run.generation + stride)
                 for generation in range(run.generation + 1, stop + 1) if observe else [stop]:
                     run = state = advance(stages, state, sizes, generation, starmap)
                     if observe:
                         observe(run)
+                if stages.has_long_epochs and not is_watched:
+                    stride = min(2 * stride, MAX_STRIDE) if time.monotonic() - began < STRIDE_SECONDS else 1
         except KeyboardInterrupt:
             stopped_by = "interrupt"
     if control.checkpoint and run.generation > stored_generation:
@@ -179,40 +155,6 @@ def search(
         unused = {name for name, alias in replaced.items() if not alias.was_called}
         warn_of_unused(toolbox, unused - {"individual"} if start or is_stored else unused)
     return run, stopped_by
-
-
-def finish(toolbox: BaseToolbox, run: Run, stopped_by: str) -> Result:
-    """Put the run's best tree through the hook, which after Ctrl-C is told to hurry."""
-    if stopped_by != "interrupt":
-        try:
-            tree, steps = hooked(toolbox, run)
-        except KeyboardInterrupt:
-            stopped_by = "interrupt"
-    if stopped_by == "interrupt":
-        tree, steps = hooked(toolbox, run, hurried=True)
-        message = f"Interrupted after generation {run.generation}; keeping the best tree so far."
-        warnings.warn(message, stacklevel=3)
-    return result_of(run, tree, steps, stopped_by)
-
-
-def hooked(toolbox: BaseToolbox, run: Run, *, hurried: bool = False) -> tuple[Tree, list[Step]]:
-    """The best tree after the hook, and the steps that the hook reports."""
-    rows = toolbox.data.sample(HURRIED_ROWS if hurried else None, np.random.default_rng(run._seed))
-    stages = toolbox.stages()
-    evolved = stages.tree(run.best)
-    data = HookData(
-        evolved.extended(rows), hurried=hurried, is_users_fitness=stages.is_users_fitness(run.best)
-    )
-    with seeds.for_aliases(seeds.derive(run._seed, -1)):
-        tree = toolbox.post_evolution(evolved.recounted(data), data)
-    if not isinstance(tree, Tree):
-        raise TypeError(f"toolbox.post_evolution must return a gpdt.Tree, not {type(tree).__name__}.")
-    tree, steps = tree_and_steps(tree)
-    return (replace(tree, derived=evolved.derived) if evolved.derived and not tree.derived else tree), steps
-
-
-def result_of(run: Run, tree: Tree, steps: list[Step], stopped_by: str) -> Result:
-    return Result(**vars(run.state()), tree=tree, steps=steps, stopped_by=stopped_by)
 
 
 def _first_state(

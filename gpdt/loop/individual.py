@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from functools import lru_cache
 from typing import Any
@@ -63,6 +65,28 @@ class Individual(gp.PrimitiveTree):
     def __init__(self, nodes: Iterable[Any], fitness_weights: Sequence[float] = (1.0,)) -> None:
         list.__init__(self, nodes)
         self.fitness = _new_fitness(fitness_weights)
+
+
+def individuals_of(trees: Iterable[Iterable[Any]], weights: tuple[float, ...]) -> list[Individual]:
+    """`Individual` of each list of nodes, sooner."""
+    individuals, fitness_class = [], _fitness_class(weights)
+    for nodes in trees:
+        individuals.append(individual := list.__new__(Individual))
+        individual.extend(nodes)
+        individual.fitness = object.__new__(fitness_class)
+    return individuals
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Individuals make no cycles, yet each thousand new ones would have Python search the others for some."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def clone(individual: Individual) -> Individual:

@@ -5,14 +5,14 @@ DEAP's individuals are made of them only when someone asks.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from gpdt.loop import selection
-from gpdt.loop.individual import CaseWeights, Individual, objectives
+from gpdt.loop.individual import CaseWeights, Individual, collector_paused, individuals_of, objectives
 
 
 class Trees(Protocol):
@@ -38,35 +38,82 @@ class Trees(Protocol):
         """The kinds and the values of all the trees' nodes, end to end."""
 
 
+class Summary(NamedTuple):
+    """One generation of one island."""
+
+    evaluations: int
+    n_trees: int
+    total_fitness: float
+    total_leaves: int
+    best_key: tuple[float, ...]  # `Population.key`
+    best_fitness: float
+    best_leaves: int
+
+
+class Epoch(NamedTuple):
+    """Some generations of one island."""
+
+    population: Population  # the last
+    summaries: list[Summary]
+    champion: Population  # the fittest tree of them all, and the earliest of equals
+    found_at: int  # its place among the summaries
+
+    def then(self, later: Epoch) -> Epoch:
+        is_better = later.summaries[later.found_at].best_key > self.summaries[self.found_at].best_key
+        best = (later.champion, len(self.summaries) + later.found_at) if is_better else self[2:]
+        return Epoch(later.population, self.summaries + later.summaries, *best)
+
+
+class _lazy:
+    """`functools.cached_property`, less the lock that before Python 3.12 costs more than these do."""
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self.compute = compute
+
+    def __get__(self, owner: Any, _: Any = None) -> Any:
+        value = owner.__dict__[self.compute.__name__] = self.compute(owner)
+        return value
+
+
 @dataclass(eq=False)
 class Population:
     trees: Any  # Trees
     weights: tuple[float, ...]  # of a fitness's values
-    fitness: np.ndarray  # (trees, values); NaN until evaluated
+    fitness: np.ndarray  # (trees, values)
     objects: list[Individual] | None = None  # kept once made, with whatever users' operators put on them
 
     @classmethod
     def unevaluated(
         cls, trees: Trees, weights: tuple[float, ...], objects: list[Individual] | None = None
     ) -> Population:
-        return cls(trees, weights, np.full((len(trees.sizes), len(weights)), np.nan), objects)
+        return cls(trees, weights, np.empty((len(trees.sizes), 0)), objects)
 
     def __len__(self) -> int:
         return len(self.fitness)
 
-    @cached_property
+    @_lazy
     def objectives(self) -> np.ndarray:
         """(trees, objectives), weighted so that higher is better."""
-        return objectives(self.fitness * self.weights, self.weights)
+        return self.fitness if self.weights == (1,) else objectives(self.fitness * self.weights, self.weights)
 
-    @cached_property
+    @_lazy
     def scores(self) -> np.ndarray:
         """One number for each tree, in the order of their fitnesses."""
         return selection.scalar_scores(self.objectives)
 
-    @cached_property
+    @_lazy
     def fittest(self) -> int:
         return selection.fittest(self.scores, self.trees.sizes)
+
+    @_lazy
+    def elite(self) -> Population:
+        """The fittest tree alone."""
+        return self.take(np.array([self.fittest]))
+
+    @_lazy
+    def key(self) -> tuple[float, ...]:
+        """Of the fittest tree, and the higher the better: its weighted objectives, then minus its size."""
+        return (*self.objectives[self.fittest].tolist(), -self.trees.sizes.item(self.fittest))
 
     def reported(self) -> np.ndarray:
         """Each tree's fitness as one number: the first objective, or the mean of the cases."""
@@ -74,10 +121,16 @@ class Population:
             return np.average(self.fitness, axis=1, weights=np.abs(self.weights))
         return self.fitness[:, 0]
 
+    def summary(self, evaluations: int) -> Summary:
+        leaves, fitness, best = self.trees.n_leaves(), self.reported(), self.fittest
+        totals = len(leaves), float(fitness.sum()), int(leaves.sum())
+        return Summary(evaluations, *totals, self.key, fitness.item(best), leaves.item(best))
+
     def individuals(self) -> list[Individual]:
         if self.objects is None:
-            self.objects = [Individual(nodes, self.weights) for nodes in self.trees.nodes()]
-            self._hand_out_fitness()
+            with collector_paused():
+                self.objects = individuals_of(self.trees.nodes(), self.weights)
+                self._hand_out_fitness()
         return list(self.objects)
 
     def evaluated(self, fitness: np.ndarray) -> Population:
@@ -99,7 +152,7 @@ class Population:
         return Population, (self.trees, self.weights, self.fitness, self.objects)
 
     def _hand_out_fitness(self) -> None:
-        if self.objects:
+        if self.objects and self.fitness.size:
             weighted = map(tuple, (self.fitness * self.weights).tolist())
             for individual, values in zip(self.objects, weighted, strict=True):
                 individual.fitness.wvalues = values

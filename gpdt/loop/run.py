@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from deap import tools
 
 from gpdt.loop.individual import Individual
-from gpdt.loop.population import Population
+from gpdt.loop.population import Epoch, Population, Summary
 from gpdt.loop.seeds import derive
 from gpdt.loop.stages import Stages
-from gpdt.loop.toolbox import replacements
 
 Record = dict[str, Any]
 COLUMNS = ["gen", "evaluations", "best", "mean", "best_size", "mean_size"]
@@ -62,36 +62,17 @@ class Run:
         """Each generation's best and mean fitness, its sizes in leaves, and whatever `stats` compiled."""
         logbook = tools.Logbook()
         for record in self._records[: self.generation + 1]:
-            logbook.record(**{column: record[column] for column in COLUMNS} | record.get("stats", {}))
+            if "stats" in record:
+                logbook.record(**{column: record[column] for column in COLUMNS} | record["stats"])
+            else:
+                logbook.append(dict(record))
         logbook.header = list(dict.fromkeys([*COLUMNS, *self._records[self.generation].get("stats", ())]))
         return logbook
 
 
-class _Summary(NamedTuple):
-    """One generation of one island."""
-
-    evaluations: int
-    n_trees: int
-    total_fitness: float
-    total_leaves: int
-    best_key: tuple[float, ...]  # the higher the better: weighted objectives, then minus the size
-    best_fitness: float
-    best_leaves: int
-
-
-class _Epoch(NamedTuple):
-    """Some generations of one island."""
-
-    population: Population
-    summaries: list[_Summary]
-    champion: Population
-    found_at: int  # the champion's place among the summaries
-    called: list[str]  # the replaced aliases that were called, perhaps in another process
-
-
 def begin(stages: Stages, sizes: Sequence[int], seed: int, settings: dict[str, Any]) -> Run:
     islands = [stages.first_generation(size, _generation_seed(seed, at, 0)) for at, size in enumerate(sizes)]
-    summaries = [_summary(island, len(island)) for island in islands]
+    summaries = [island.summary(len(island)) for island in islands]
     return Run(0, seed, settings, tuple(islands), champion_of(islands), 0, [_record(0, summaries)])
 
 
@@ -102,16 +83,16 @@ def advance(stages: Stages, run: Run, sizes: Sequence[int], stop: int, starmap: 
         (stages, island, size, [_generation_seed(run._seed, at, generation) for generation in generations])
         for at, (island, size) in enumerate(zip(run._islands, sizes, strict=True))
     ]
-    epochs: list[_Epoch] = list(starmap(_evolve_island, tasks))
+    epochs, called = zip(*starmap(_evolve_island, tasks), strict=True)
     del run._records[run.generation + 1 :]
-    key = _key(run._champion)
+    key = run._champion.key
     improved_at, highest = run._improved_at, key[:-1]
     for generation, *summaries in zip(generations, *(epoch.summaries for epoch in epochs), strict=True):
         run._records.append(_record(generation, summaries))
         if (reached := max(summary.best_key[:-1] for summary in summaries)) > highest:
             improved_at, highest = generation, reached
-    for alias in {alias for epoch in epochs for alias in epoch.called}:
-        replacements(stages.toolbox)[alias].was_called = True
+    for alias in chain.from_iterable(called):
+        stages.replaced[alias].was_called = True
     # The earliest of equals, so that it does not matter how many generations one call covers.
     best = max(epochs, key=lambda epoch: (epoch.summaries[epoch.found_at].best_key, -epoch.found_at))
     champion = best.champion if best.summaries[best.found_at].best_key > key else run._champion
@@ -131,35 +112,24 @@ def migrate(run: Run) -> Run:
 
 
 def champion_of(islands: Sequence[Population]) -> Population:
-    return max((island.take([island.fittest]) for island in islands), key=_key)
+    return max(islands, key=lambda island: island.key).elite
 
 
-def _evolve_island(stages: Stages, population: Population, size: int, generation_seeds: list[int]) -> _Epoch:
-    summaries, found_at = list[_Summary](), 0
-    for at, seed in enumerate(generation_seeds):
-        population = stages.next_generation(population, size, seed)
-        summaries.append(_summary(population, size))
-        if at == 0 or summaries[at].best_key > summaries[found_at].best_key:
-            champion, found_at = population.take([population.fittest]), at
-    called = [name for name, alias in replacements(stages.toolbox).items() if alias.was_called]
-    return _Epoch(population, summaries, champion, found_at, called)
+def _evolve_island(
+    stages: Stages, population: Population, size: int, generation_seeds: list[int]
+) -> tuple[Epoch, list[str]]:
+    """These generations, and the replaced aliases that they called, perhaps in another process."""
+    epoch = stages.epoch(population, size, generation_seeds)
+    while rest := generation_seeds[len(epoch.summaries) :]:
+        epoch = epoch.then(stages.epoch(epoch.population, size, rest))
+    return epoch, [name for name, alias in stages.replaced.items() if alias.was_called]
 
 
 def _generation_seed(seed: int, island: int, generation: int) -> int:
     return derive(derive(seed, island), generation)
 
 
-def _key(population: Population, index: int = 0) -> tuple[float, ...]:
-    return (*population.objectives[index].tolist(), -population.trees.sizes.item(index))
-
-
-def _summary(population: Population, evaluations: int) -> _Summary:
-    leaves, fitness = population.trees.n_leaves(), population.reported()
-    totals, best = (len(leaves), float(fitness.sum()), int(leaves.sum())), population.fittest
-    return _Summary(evaluations, *totals, _key(population, best), fitness.item(best), leaves.item(best))
-
-
-def _record(generation: int, summaries: list[_Summary]) -> Record:
+def _record(generation: int, summaries: list[Summary]) -> Record:
     best = max(summaries, key=lambda summary: summary.best_key)
     evaluations, n_trees, fitness, leaves = map(sum, zip(*(each[:4] for each in summaries), strict=True))
     values = generation, evaluations, best.best_fitness, fitness / n_trees, best.best_leaves, leaves / n_trees

@@ -15,10 +15,10 @@ import numpy as np
 
 from gpdt.checks import check_integer, check_number
 from gpdt.loop import aliases, seeds, selection
-from gpdt.loop.individual import Individual, as_individual, clone
-from gpdt.loop.population import Population, Trees
+from gpdt.loop.individual import Individual, as_individual, clone, collector_paused
+from gpdt.loop.population import Epoch, Population, Trees
 from gpdt.loop.seeds import call_in_slot
-from gpdt.loop.toolbox import is_registered, keywords_if
+from gpdt.loop.toolbox import is_registered, keywords_if, replacements
 from gpdt.trees.tree import Tree
 
 
@@ -35,10 +35,11 @@ class Stages(ABC):
 
     is_all_stock = False  # so that no global generator needs a seed
     has_stock_evaluate = False
+    has_long_epochs = False  # whether `epoch` goes past its first seed
 
     def __init__(self, toolbox: Any, map_tasks: Callable[..., Any] = map) -> None:
         self.toolbox, self.map_tasks = toolbox, map_tasks
-        self.weights = aliases.fitness_weights(toolbox)
+        self.weights = Individual((), aliases.fitness_weights(toolbox)).fitness.weights  # shared, for `is`
         check_number("crossover_probability", toolbox.crossover_probability, 0, 1)
         aliases.check_keywords(toolbox)
         self.has_stock_population = is_registered(toolbox, population=new_population)
@@ -49,7 +50,7 @@ class Stages(ABC):
         if (keywords := keywords_if(toolbox, "select", selection.select_tournament)) is not None:
             check_integer("tournament_size", keywords.get("tournament_size"), 1)
             self.tournament_size = int(keywords["tournament_size"])
-        self._has_warned = False
+        self.replaced, self._has_warned = replacements(toolbox), False
 
     @abstractmethod
     def stored(self, sources: Sequence[str], individuals: Sequence[Any]) -> tuple[Trees, np.ndarray]:
@@ -86,6 +87,11 @@ class Stages(ABC):
             mated = seeds.choose_mates(len(parents), self.toolbox.crossover_probability, seed)
             children = self.evaluate(self.vary(parents, mated, seed))
             return self.survive(population, children, seed)
+
+    def epoch(self, population: Population, size: int, generation_seeds: list[int]) -> Epoch:
+        """The generation of the first seed. A subclass may go on with the others."""
+        population = self.next_generation(population, size, generation_seeds[0])
+        return Epoch(population, [population.summary(size)], population.elite, 0)
 
     def rescored(self, population: Population, seed: int) -> Population:
         """These trees with the fitness that they have now."""
@@ -129,7 +135,8 @@ class Stages(ABC):
             return first, copy(second) if second is first else second  # as gp.staticLimit may return them
 
         map_slots = self._map_for(*operators) if self.has_stock_clone else map
-        children = list(chain.from_iterable(map_slots(children_at, seeds.first_slots(mated))))
+        with collector_paused():
+            children = list(chain.from_iterable(map_slots(children_at, seeds.first_slots(mated))))
         trees, too_deep = self.stored(sources, children)
         if len(too_deep):
             places = np.arange(len(children))
@@ -154,7 +161,7 @@ class Stages(ABC):
     def survive(self, parents: Population, children: Population, seed: int) -> Population:
         if self.is_elitist:
             kept = selection.survivors(children.scores, children.trees.sizes, len(parents))
-            return children.take(kept).joined(parents.take([parents.fittest]))
+            return children.take(kept).joined(parents.elite)
         self._check_shares(children)
         generations = parents.individuals(), children.individuals()
         returned = call_in_slot(seed, seeds.SURVIVAL, aliases.surviving, self.toolbox, *generations)

@@ -1,24 +1,65 @@
-"""One individual's class for each row, straight from its tokens, for fitnesses that are written in Python."""
+"""Kernels for one individual at a time, as aliases in Python need them.
+
+A call costs more than the work, so they take few arguments: tokens as `pairs`, their kinds and values in
+turn, and a `Shape` as `tables`, a plain tuple, which Numba reads three times as fast as a named one.
+"""
+
+from typing import Any
 
 import numpy as np
 
-from gpdt.compiled import inlined, int64, kernel, uint64
+from gpdt.compiled import inlined, int64, kernel, lean_kernel, uint64
+from gpdt.gp import growth
 from gpdt.gp import tokens as tk
 from gpdt.gp.tokens import Shape, Tokens
+from gpdt.loop.seeds import derive
 
 CHUNK = 1024  # rows
 
 
 @kernel
-def predict_plain(pairs: np.ndarray, shape: Shape, columns: np.ndarray, labels: np.ndarray) -> bool:
+def judge(pairs: np.ndarray, tables: Any) -> int:
+    """What `tokens.judge` says of a whole tree."""
+    shape, length = Shape(*tables), len(pairs) // 2
+    tokens = Tokens(np.empty(length, np.uint8), np.empty(length))
+    _unpair(pairs, tokens)
+    return tk.judge(
+        tokens, int64(0), length, shape, np.empty(length + shape.arguments.shape[1] + 2, np.int64)
+    )
+
+
+@kernel
+def grow_subtree(type_: int, tables: Any, seed: int) -> np.ndarray:
+    """The pairs of `growth.grow_subtree`."""
+    shape = Shape(*tables)
+    longest = 2**growth.REGROWN_DEPTH * (shape.longest_decision + 1)
+    tokens, stack = Tokens(np.empty(longest, np.uint8), np.empty(longest)), np.empty(2 * longest, np.int64)
+    pairs = np.empty((growth.grow_subtree(tokens, type_, shape, seed, stack), 2))
+    for at in range(len(pairs)):
+        pairs[at, 0], pairs[at, 1] = tokens.kinds[at], tokens.values[at]
+    return pairs
+
+
+@lean_kernel
+def other_node(kind: float, value: float, tables: Any, draw: int) -> tuple[int, float]:
+    return growth.other_node(int64(kind), value, Shape(*tables), derive(draw, 1))
+
+
+@inlined
+def _unpair(pairs: np.ndarray, tokens: Tokens) -> None:
+    for at in range(len(tokens.kinds)):
+        tokens.kinds[at], tokens.values[at] = pairs[2 * at], pairs[2 * at + 1]
+
+
+@kernel
+def predict_plain(pairs: np.ndarray, tables: Any, columns: np.ndarray, labels: np.ndarray) -> bool:
     """Add each row's class to `labels`. Return False if the tree is ill-typed, or not of the paper's kinds.
 
-    `pairs` are the tokens' kinds and values in turn, and `columns` is (features, rows).
+    `columns` is (features, rows).
     """
-    length = len(pairs) // 2
+    shape, length = Shape(*tables), len(pairs) // 2
     tokens = Tokens(np.empty(length, np.uint8), np.empty(length))
-    for at in range(length):
-        tokens.kinds[at], tokens.values[at] = min(pairs[2 * at], tk.LONE_LEAF), pairs[2 * at + 1]
+    _unpair(pairs, tokens)
     stack = np.empty(length + shape.arguments.shape[1] + 2, np.int64)
     if length == 0 or tokens.kinds.max() > tk.LABEL or tk.judge(tokens, int64(0), length, shape, stack) >= 0:
         return False
