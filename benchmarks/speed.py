@@ -1,6 +1,6 @@
 """Evolution's speed beside plain DEAP, and the time that a new process takes to start.
 
-Each toolbox is timed over a whole `fit` with the hook off, in seconds of CPU, as the median of three seeds.
+Each toolbox is timed over a whole `fit` with the hook off, in seconds of CPU, as the median over the seeds.
 
 Usage: python benchmarks/speed.py [DATA.csv]      The last column is the class. The default is Pima.
 """
@@ -24,7 +24,7 @@ from gpdt import GPDTClassifier
 from gpdt.operators import Feature
 
 PIMA = Path(__file__).parents[1] / "experiments" / "data" / "pima.csv"
-GENERATIONS, SEEDS = 100, range(3)
+GENERATIONS, SEEDS = 100, range(2)  # plain DEAP takes half a minute for each
 EVALUATIONS = plain_deap.POPULATION * (GENERATIONS + 1)
 HOOK_OFF: dict[str, Any] = {"margin_iterations": 0, "prune_lambda": None}
 FIRST_FIT = """
@@ -81,6 +81,14 @@ def timed(run: Callable[[], Any], clock: Callable[[], float] = time.process_time
     return clock() - start, outcome
 
 
+def repeated(run: Callable[[], Any]) -> tuple[float, Any]:
+    """The median time of as many runs as take half a second, and their outcome."""
+    timings = [timed(run)]
+    while sum(seconds for seconds, _ in timings) < 0.5:
+        timings.append(timed(run))
+    return float(np.median([seconds for seconds, _ in timings])), timings[0][1]
+
+
 def main(path: Path) -> None:
     table = pd.read_csv(path).dropna()
     X, y = table.iloc[:, :-1].to_numpy(float), np.unique(table.iloc[:, -1], return_inverse=True)[1]
@@ -91,10 +99,12 @@ def main(path: Path) -> None:
     }
     for configure in TOOLBOXES.values():  # compiling is timed apart, below
         GPDTClassifier(generations=2, configure=configure).fit(X, y)
-    rows = {}
-    for name, contender in contenders.items():
-        runs = [timed(partial(contender, X, y, seed)) for seed in SEEDS]
-        rows[name] = np.median([(seconds, *outcome) for seconds, outcome in runs], axis=0)
+    runs: dict[str, list[tuple[float, ...]]] = {name: [] for name in contenders}
+    for seed in SEEDS:  # in turns, so that a change in the machine's load touches all alike
+        for name, contender in contenders.items():
+            seconds, outcome = repeated(partial(contender, X, y, seed))
+            runs[name].append((seconds, *outcome))
+    rows = {name: np.median(each, axis=0) for name, each in runs.items()}
     results = pd.DataFrame(rows, ["seconds", "training accuracy", "best's leaves", "mean leaves"]).T
     results.insert(1, "times faster", results["seconds"].iloc[0] / results["seconds"])
     results.insert(2, "evaluations/s", (EVALUATIONS / results["seconds"]).drop("default fit").round())
@@ -106,7 +116,9 @@ def main(path: Path) -> None:
             {**os.environ, "NUMBA_CACHE_DIR": cache},
         )
         for state in ("empty", "filled"):
-            seconds, _ = timed(partial(subprocess.run, command, env=environment, check=True), time.perf_counter)
+            seconds, _ = timed(
+                partial(subprocess.run, command, env=environment, check=True), time.perf_counter
+            )
             print(f"A new process, to the end of a default fit, with the cache {state}: {seconds:.1f} s")
 
 

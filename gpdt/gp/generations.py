@@ -77,7 +77,8 @@ def _evolve(
 ) -> int:
     size, n_blocks = len(work.sizes), len(blocks.present)
     _summarise(genomes, history, int64(0), work.sizes)
-    for done, seed in enumerate(generation_seeds):
+    for done in range(len(generation_seeds)):
+        seed = int(generation_seeds[done])
         members, fitness, largest = history.members[done], history.fitness[done], 0
         draw = seeds.alias_seed(seeds.derive(seed, seeds.WHOLE_GENERATION), seeds.SELECT, 0)
         selection.hold_tournaments(fitness, work.sizes, settings.tournament_size, draw, work.parents)

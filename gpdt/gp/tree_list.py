@@ -122,7 +122,7 @@ class TreeStages(Stages):
 
     def outdated_settings(self, stored: dict[str, Any]) -> Sequence[str]:
         """Format 1 had another fitness, and other defaults."""
-        is_compact = "merit at max_leaves" in stored["evaluate"] or "mutate_guided" in stored["mutate"]
+        is_compact = "merit at" in stored.get("evaluate", "") or "mutate_guided" in stored.get("mutate", "")
         return ("population_size", "crossover_probability", "select", "evaluate") if is_compact else ()
 
     def migrated(self, population: Population, size: int, seed: int) -> Population:

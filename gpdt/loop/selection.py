@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpdt.checks import check_integer
-from gpdt.compiled import int64, lean_kernel, uint64
+from gpdt.compiled import lean_kernel, uint64
 from gpdt.loop.individual import Individual, objectives
 from gpdt.loop.seeds import below, derive, next_seed
 
@@ -83,12 +83,11 @@ def fittest(scores: np.ndarray, sizes: np.ndarray) -> int:
 def hold_tournaments(
     scores: np.ndarray, sizes: np.ndarray, size: int, seed: int, winners: np.ndarray
 ) -> None:
-    for slot in range(len(winners)):
-        winners[slot] = below(derive(derive(seed, 0), slot), len(scores))
-    for entrant in range(1, size):  # round by round, so that the processor overlaps the tournaments
+    for entrant in range(size):  # round by round, so that the processor overlaps the tournaments
         round_seed = derive(seed, entrant)
-        for slot in range(uint64(len(winners))):
-            rival, best = uint64(below(derive(round_seed, int64(slot)), len(scores))), uint64(winners[slot])
+        for slot in range(len(winners)):
+            rival = uint64(below(derive(round_seed, slot), len(scores)))
+            best = uint64(winners[slot]) if entrant else rival
             wins = (scores[rival] > scores[best]) | (
                 (scores[rival] == scores[best]) & (sizes[rival] < sizes[best])
             )
