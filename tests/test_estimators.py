@@ -1,4 +1,4 @@
-"""What all four estimators promise."""
+"""What all the classifiers promise."""
 
 import pickle
 import random
@@ -32,7 +32,16 @@ def model(request):
     return clone(MODELS[request.param])
 
 
-@parametrize_with_checks(list(MODELS.values()))
+QUICK_REGRESSOR = {
+    "max_leaves": 6,
+    "population_size": 2,
+    "generations": 1,
+    "teacher": None,
+    "random_state": 0,
+}
+
+
+@parametrize_with_checks([*MODELS.values(), gpdt.CompactTreeRegressor(**QUICK_REGRESSOR)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -51,7 +60,7 @@ def test_boosting_can_use_it(model, load):
     assert AdaBoostClassifier(model, n_estimators=2, random_state=0).fit(X, y).score(X, y) > 0.9
 
 
-def test_a_table_with_gaps_and_categories_goes_straight_in(model):
+def test_a_table_with_missing_values_and_categories_goes_straight_in(model):
     X, y = passengers(600)
     model.fit(X[:400], y[:400])
     probabilities = model.predict_proba(X)

@@ -12,14 +12,18 @@ import gpdt
 
 
 def unpickle(name):
-    return pickle.loads((Path(__file__).parent / "stored" / "objects-26db035" / f"{name}.pickle").read_bytes())
+    return pickle.loads(
+        (Path(__file__).parent / "stored" / "objects-26db035" / f"{name}.pickle").read_bytes()
+    )
 
 
 def test_every_public_class_and_function_is_found():
     names = unpickle("names")
     assert len(names) == 62
     assert names == {name: attrgetter(name)(gpdt) for name in names}
-    assert [name for name, each in unpickle("partials").items() if each.func is not names[f"operators.{name}"]] == []
+    assert [
+        name for name, each in unpickle("partials").items() if each.func is not names[f"operators.{name}"]
+    ] == []
 
 
 @pytest.mark.parametrize("parameter", ["control", "trade_off_size", "seed_with"])
@@ -46,7 +50,11 @@ def test_the_parts_of_the_toolkit(load):
 
 def test_a_result_of_evolve_is_whole_and_can_be_continued(load):
     result, parts = unpickle("result"), unpickle("parts")
-    assert (result.tree, str(result.best), list(result.logbook)) == (parts["tree"], parts["text"], parts["logbook"])
+    assert (result.tree, str(result.best), list(result.logbook)) == (
+        parts["tree"],
+        parts["text"],
+        parts["logbook"],
+    )
     assert list(map(str, result.population)) == parts["population"]
     toolbox = gpdt.make_toolbox(*load("iris"), margin_iterations=50)
     later = gpdt.evolve(toolbox, population_size=12, generations=8, start=result, random_state=0)

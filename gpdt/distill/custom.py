@@ -69,7 +69,8 @@ def _class_numbers(labels: Any, classes: np.ndarray) -> np.ndarray:
     )
     if (numbers < 0).any():
         raise ValueError(
-            f"The teacher has the class {labels[numbers < 0].tolist()[0]!r}, and y has only {classes.tolist()}."
+            f"The teacher has the class {labels[numbers < 0].tolist()[0]!r},"
+            f" and y has only {classes.tolist()}."
         )
     return numbers
 

@@ -11,6 +11,7 @@ LOCAL_NOISE = 0.5  # along the difference of two neighbours, which keeps the loc
 CLASS_NOISE = 0.35  # along the difference of two rows of the class
 JITTER = 0.5  # of each column alone
 SWAP_PROBABILITY = 0.25  # that a category or a missing value comes from a neighbour
+TARGET_BANDS = 3  # that stand in for the classes of a quantity
 FEW_VALUES = 12  # a column with no more than these gets no new ones
 FEW_ROWS = 400  # with more rows than these, the noise shrinks
 
@@ -18,9 +19,9 @@ FEW_ROWS = 400  # with more rows than these, the noise shrinks
 def synthesize_rows(
     data: Dataset, encoder: Encoder, places: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The new rows, and the real row that each started as before it moved toward a neighbour, with noise.
+    """The new rows, and the real row that each was before it moved toward a neighbour, with noise.
 
-    `places` are the real rows in the space where they have neighbours. A category or a missing value is copied.
+    `places` are the real rows in the space where they have neighbours. Categories are copied whole.
     """
     n_near = min(NEIGHBOURS + 1, len(data))
     near = NearestNeighbors(n_neighbors=n_near, algorithm="brute").fit(places).kneighbors(places)[1]
@@ -31,13 +32,15 @@ def synthesize_rows(
         return near[sources, rng.integers(n_near, size=count)]
 
     scale = min(1, (FEW_ROWS / len(data)) ** 0.5)
+    # Noise along a class's own differences would widen it, so rows are first drawn toward its mean.
+    class_noise, classes = scale * CLASS_NOISE, _classes(data)
     shifts = [  # each is a size, and two rows whose difference is the direction
         (rng.uniform(0, 0.5, count), neighbours(), sources),
         (rng.normal(0, scale * LOCAL_NOISE, count), neighbours(), neighbours()),
         (
-            rng.normal(0, scale * CLASS_NOISE * bool(data.n_classes), count),
-            _classmates(data, sources, rng),
-            _classmates(data, sources, rng),
+            rng.normal(0, class_noise, count),
+            _classmates(classes, sources, rng),
+            _classmates(classes, sources, rng),
         ),
     ]
     X = np.empty((count, data.X.shape[1]), order="F")
@@ -50,25 +53,38 @@ def synthesize_rows(
         if column.median is not None:
             is_missing = data.X[:, group[-1]] > 0 if column.has_missing else np.zeros(len(data), bool)
             jitter = rng.normal(0, scale * JITTER, count), neighbours(), sources
-            X[:, group[0]] = _shifted(data.X[:, group[0]], is_missing, donors, [*shifts, jitter], rng)
+            numbers = data.X[:, group[0]]
+            means = np.bincount(classes, numbers * ~is_missing) / np.bincount(classes, ~is_missing).clip(1)
+            drawn = numbers + (1 - np.sqrt(1 - 2 * class_noise**2)) * (means[classes] - numbers)
+            X[:, group[0]] = _shifted(numbers, is_missing, donors, drawn[donors], [*shifts, jitter], rng)
     return X, sources
 
 
-def _classmates(data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    order = np.argsort(data.classes, kind="stable")
-    starts = np.searchsorted(data.classes[order], np.arange(data.n_classes + 2))
-    return order[rng.integers(starts[data.classes[rows]], starts[data.classes[rows] + 1])]
+def _classes(data: Dataset) -> np.ndarray:
+    """Each row's class or, for a quantity, its band of the target."""
+    if data.n_classes:
+        return data.y
+    return np.searchsorted(
+        np.quantile(data.y, np.arange(1, TARGET_BANDS) / TARGET_BANDS, method="nearest"), data.y
+    )
+
+
+def _classmates(classes: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    order = np.argsort(classes, kind="stable")
+    starts = np.searchsorted(classes[order], np.arange(classes.max() + 2))
+    return order[rng.integers(starts[classes[rows]], starts[classes[rows] + 1])]
 
 
 def _shifted(
     numbers: np.ndarray,
     is_missing: np.ndarray,
     donors: np.ndarray,
+    moved: np.ndarray,
     shifts: list[tuple[np.ndarray, np.ndarray, np.ndarray]],
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """The donors' numbers, moved within the column's range. A missing value stays, and moves nothing else."""
-    known, moved = np.where(is_missing, np.nan, numbers), numbers[donors]
+    """`moved` plus the shifts, within the column's range. A missing value stays, and moves no other."""
+    known = np.where(is_missing, np.nan, numbers)
     for size, head, tail in shifts:
         step = size * (known[head] - known[tail])
         moved += np.where(np.isnan(step), 0, step)

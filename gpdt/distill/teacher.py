@@ -43,7 +43,7 @@ class Teacher:
         )
 
     def held_out_losses(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Some real rows, and the teacher's loss on each when not fitted to it. Only the default one knows."""
+        """Some real rows, and the loss on each when not fitted to it. Only the default teacher knows."""
         if not self.blend:
             return None
         rows = self.blend.judged

@@ -23,7 +23,8 @@ from gpdt.gp.toolbox import MAX_TERMS, Toolbox
 from gpdt.optimize import tuning
 from gpdt.optimize.constraints import fixed_nodes
 from gpdt.optimize.derived import Primitive, with_derived_features
-from gpdt.optimize.distillation import distilled, penalised_for
+from gpdt.optimize.penalties import Noise, penalised
+from gpdt.optimize.pilot import distilled
 from gpdt.optimize.presentation import Presenter
 from gpdt.optimize.sizes import smaller_trees
 from gpdt.problem.constraints import Constraints, column_directions
@@ -87,7 +88,8 @@ class CompactTree(EvolvedEstimator):
         return model
 
     def _keep_parameters(self, given: dict[str, Any]) -> None:
-        vars(self).update({name: value for name, value in given.items() if name != "self"})
+        for name in self._get_param_names():
+            setattr(self, name, given[name])
 
     def _loss(self, training: Training) -> Loss:
         raise NotImplementedError
@@ -132,7 +134,7 @@ class CompactTree(EvolvedEstimator):
     def _set_up(
         self, training: Training, primitives: Sequence[Primitive], seed: int
     ) -> tuple[Training, Toolbox, Presenter]:
-        """The rows with any derived features, the configured toolbox, and the way back to the user's units."""
+        """The rows with any derived features, the configured toolbox, and the way to the user's units."""
         loss, rng = self._loss(training), np.random.default_rng(seed)
         if primitives:
             directions = column_directions(self.monotonic_cst, training.encoder)
@@ -197,7 +199,7 @@ class CompactTree(EvolvedEstimator):
         unfixed, rng = constraints._replace(first_splits=()), np.random.default_rng(0)
         with single_threaded():
             problem = self._problem_maker(sample, training, unfixed, rng)().on_all_rows()
-            problem = penalised_for(problem, tree.apply(sample.real.X))
+            problem = penalised(problem, Noise.within_groups(problem, tree.apply(sample.real.X)))
             tree = Presenter(problem, sample).with_estimates(tree).counted(training.real)
         for reason in limits.broken_constraints(self, tree, constraints, training.real):
             warnings.warn(f"The edited tree breaks a constraint: {reason}.", stacklevel=4)
@@ -205,4 +207,7 @@ class CompactTree(EvolvedEstimator):
 
 
 def _suited_generations(problem: Problem) -> int:
-    return tuning.GENERATIONS
+    """More rows repay a longer search. Linear leaves take longer to fit, and so get less."""
+    least, most = tuning.GENERATIONS
+    suited = min(max(tuning.GENERATIONS_PER_ROOT * len(problem.data) ** 0.5, least), most)
+    return round(suited * (tuning.LINEAR_GENERATIONS if problem.constraints.features_per_leaf else 1))

@@ -118,7 +118,8 @@ def check_feasible(model: Any, constraints: Constraints, real: Dataset) -> None:
         fewest = sizes[[tree.left[node], tree.right[node]]].min()
         if fewest < least and not is_auto(model.min_samples_leaf):
             raise ValueError(
-                f"The first split {text!r} leaves {fewest:g} rows on one side, and min_samples_leaf is {least:g}."
+                f"The first split {text!r} leaves {fewest:g} rows on one side,"
+                f" and min_samples_leaf is {least:g}."
             )
         if not fewest:
             warnings.warn(f"The first split {text!r} sends all the training rows one way.", stacklevel=5)
@@ -153,8 +154,8 @@ def broken_constraints(model: Any, tree: Tree, constraints: Constraints, real: D
     if len(fixed) < len(constraints.first_splits):
         yield f"it does not start with {np.atleast_1d(model.first_splits)[len(fixed)]!s} of first_splits"
     for node in np.flatnonzero(small_leaves(tree, constraints, leaf_sizes(model, real, constraints)))[:1]:
-        rows = tree.counts[node].sum()
-        yield f"node {node} has {rows:g} rows, and min_samples_leaf is {math.ceil(constraints.min_samples_leaf)}"
+        rows, least = tree.counts[node].sum(), math.ceil(constraints.min_samples_leaf)
+        yield f"node {node} has {rows:g} rows, and min_samples_leaf is {least}"
     if constraints.monotonic is not None:
         yield from _against_monotonicity(tree, constraints.monotonic)
 

@@ -95,11 +95,12 @@ def build_compact_toolbox(training: Training, problem: Problem) -> CompactToolbo
     """The toolbox on `problem.data`, which is rows of `training.data`."""
     data, limits, missing = problem.data, problem.constraints, problem.variables.missing.tolist()
     sets = [len(features) for features in problem.variables.features]
-    for question, _ in limits.first_splits:  # a user's own may ask about what these rows lack
-        sets.append(len(question.terms))
-        if question.missing and len(question.terms) == 1:
-            (missing[question.terms[0][0]],) = question.missing
     terms, max_depth = int(limits.features_per_split), int(limits.max_leaves) - 1
+    for question, _ in limits.first_splits:  # a user's own may be wider than those of the search
+        if problem.variables.is_indicator[question.terms[0][0]]:
+            sets.append(len(question.terms))
+        else:
+            terms = max(terms, len(question.terms))
     sizes = Sizes(data.X.shape[1], max(data.n_classes, 1), terms, min(INIT_DEPTH, max_depth), max_depth)
     codec = Codec(sizes, compact_symbols(terms, max(missing) >= 0, max(sets, default=0)), missing)
     return CompactToolbox(CompactGrammar(Interpreter(codec, training, data)), problem)

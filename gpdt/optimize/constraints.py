@@ -34,7 +34,7 @@ class Shape(NamedTuple):
             n_leaves[node] = n_leaves[left[node]] + n_leaves[right[node]]
         is_fixed = np.zeros(len(left), bool)
         is_fixed[fixed_nodes(tree, problem.constraints.first_splits)] = True
-        return cls(*np.array([parents, siblings, depths, n_leaves]), is_fixed)
+        return cls(np.array(parents), np.array(siblings), np.array(depths), np.array(n_leaves), is_fixed)
 
 
 def fixed_nodes(tree: Tree, first_splits: tuple[FirstSplit, ...]) -> list[int]:

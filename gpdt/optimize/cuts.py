@@ -1,7 +1,7 @@
 """The best cut of a histogram, and the histograms of variables and of weighted sums.
 
-Each row has a mass, a pull and a size. A cut earns the pulls of the rows that it sends right or, `by_variance`,
-the variance of pull per mass that it explains; the side where that is higher is then the right.
+Each row has a mass, a pull and a size. A cut earns the pulls of the rows that it sends right or,
+`by_variance`, the variance of pull per mass that it explains; the side where that is higher is the right.
 """
 
 from typing import NamedTuple
@@ -88,14 +88,14 @@ def thin(stats: np.ndarray, offset: float, places: np.ndarray, kept: np.ndarray)
 
     Fill `places` and `kept`, and return how many were drawn. A sample's sizes are its masses.
     """
-    masses = pulls = np.float32(1e-30)
+    masses = pulls = np.float32(0)
     for row in range(stats.shape[1]):
         masses, pulls = masses + stats[MASS, row], pulls + abs(stats[PULL, row])
     draws = 1e9 if stats.shape[1] < len(places) else (len(places) - 2) / 2
-    per_mass, per_pull = np.float32(min(draws / masses, 1e20)), np.float32(min(draws / pulls, 1e20))
+    per_mass, per_pull = np.float32(draws / (masses + 1e-11)), np.float32(draws / (pulls + 1e-11))
     count, level = 0, offset
     for row in range(stats.shape[1]):
-        chance = min(per_mass * stats[MASS, row] + per_pull * abs(stats[PULL, row]), ONE)
+        chance = min(float(per_mass * stats[MASS, row] + per_pull * abs(stats[PULL, row])), 1.0)
         places[count], kept[SIZE, count] = row, chance
         level += chance
         count = min(int(level), len(places) - 1)
@@ -126,7 +126,7 @@ def cut_variables(
     orders: np.ndarray,
     cuts: np.ndarray,
 ) -> None:
-    """Fill a row of `cuts` with each variable's best. For a category it is of the bins as `orders` lists them.
+    """Fill a row of `cuts` with each variable's best. A category's is of the bins as `orders` lists them.
 
     Ordering categories by pull per mass finds the best set (Fisher, 1958).
     """
@@ -165,7 +165,7 @@ def cut_near(
 ) -> Cut:
     """The best cut of the rows' scores, from bins that are finest at `centre` and still hold every row.
 
-    A score past 1e19 is a missing value. The threshold is minus infinity's stand-in if only those are cut off.
+    A score past 1e19 is a missing value. The threshold is NOTHING if only those are cut off.
     """
     histogram, bins = np.zeros((BINS + 1, 3), np.float32), np.empty(len(scores), np.uint32)
     middle, offset, slope = np.float32(BINS / 2), np.float32(centre), np.float32(scale)

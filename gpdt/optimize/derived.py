@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import default_rng
 
-from gpdt.optimize.distillation import pilot_tree
 from gpdt.optimize.growth import residual_stakes
+from gpdt.optimize.pilot import pilot_tree
 from gpdt.optimize.rounding import round_down
 from gpdt.optimize.splits import LARGE_SAMPLE, Stakes, screen
 from gpdt.problem.constraints import Constraints
@@ -51,7 +51,8 @@ def with_derived_features(
     pilot = pilot_tree(make(sample.data, rng=default_rng(seed), encoder=encoder), rng := default_rng(seed))[0]
     problem, nodes = pilot.problem, np.flatnonzero(pilot.shape.depths <= SCREENED_DEPTH)
     stakes = [
-        residual_stakes(pilot.rows_at(node), problem, rng).sample(2 * LARGE_SAMPLE, 0.5) for node in nodes
+        residual_stakes(pilot.rows_at(node), problem, rng).sample(2 * LARGE_SAMPLE, 0.5)
+        for node in nodes.tolist()
     ]
     stakes = [each for each in stakes if len(each.rows) > 1]
     if not (stakes and problem.variables.is_summable.any()):
@@ -105,7 +106,11 @@ def _monotonic(
     is_divisor = expression.name != "product"
     floors = [0.0] * (len(features) - 1) + [round_down(lowest[features[-1]], 1) * is_divisor]
     floored = [Expression("maximum", pair) for pair in zip(features, floors, strict=True)]
-    options = [(*features[:1], *floored[1:]), (*floored[:1], *features[1:]), tuple(floored)]
+    options: list[tuple[Expression | Feature, ...]] = [
+        (*features[:1], *floored[1:]),
+        (*floored[:1], *features[1:]),
+        tuple(floored),
+    ]
     tried = (Expression(expression.name, arguments) for arguments in options)
     return next((each for each in tried if each.direction(directions) is not None), None)
 

@@ -11,12 +11,13 @@ from gpdt.optimize.constraints import Shape, broken_splits
 from gpdt.optimize.linear import LinearModel, linear_table
 from gpdt.optimize.monotonic import clipped, leaf_bounds
 from gpdt.optimize.partition import Lines
+from gpdt.optimize.tuning import MISSING_IN_SUM
 from gpdt.problem.problem import Problem
 from gpdt.trees.tree import Tree
 
 
 class Fit:
-    """`tree` is in preorder, and its own values are ignored. Arrays count its leaves from 0, not its nodes."""
+    """`tree` is in preorder, and its own values are ignored. Arrays count its leaves, not its nodes."""
 
     def __init__(self, tree: Tree, problem: Problem) -> None:
         self.tree, self.problem, rows = tree, problem, problem.rows
@@ -46,6 +47,7 @@ class Fit:
         is_used = features >= 0
         n_indicators = (variables.is_indicator[features] & is_used).sum(axis=1)
         n_columns = ((1 + variables.extra_columns[features]) * is_used).sum(axis=1) - n_indicators
+        n_columns += MISSING_IN_SUM * ((self.tree.missing >= 0).any(axis=1) & (is_used.sum(axis=1) > 1))
         extra_columns = np.maximum(n_columns - (n_indicators == 0), 0)
         return penalties.column * extra_columns + penalties.category * np.maximum(n_indicators - 1, 0)
 
@@ -82,15 +84,25 @@ class Fit:
     def beats(self, other: Fit) -> bool:
         return (self.n_violations, self.cost) < (other.n_violations, other.cost * (1 - 1e-7))
 
+    def predictions(self) -> np.ndarray:
+        """For each row, as (outputs, rows). Monotonic bounds are not applied to linear leaves."""
+        predictions = self.values[self.leaves].T
+        for leaf, model in enumerate(self.models):
+            rows = np.flatnonzero(self.leaves == leaf)
+            predictions[:, rows] = model.predictions(model.columns(self.problem)[:, rows], self.problem)
+        return predictions
+
     def rows_at(self, node: int) -> np.ndarray:
         """The rows that reach a node."""
         first, count = np.uint16(self.lines.leaves[node]), np.uint16(self.shape.n_leaves[node])
-        return np.flatnonzero(self.leaves - first < count)  # an earlier leaf wraps around
+        return (self.leaves - first < count).nonzero()[0]  # an earlier leaf wraps around
 
     def gains_on_the_right(self, node: int, rows: np.ndarray) -> np.ndarray:
         """The weighted loss that each of these rows saves by going right at a split, and not left."""
-        gains, sides = np.empty(len(rows), np.float32), (node + 1, self.tree.right[node])
-        partition.gain_on_the_right(rows, *(self.destinations[side] for side in sides), self.table, gains)
+        gains, left, right = np.empty(len(rows), np.float32), node + 1, self.tree.right[node]
+        partition.gain_on_the_right(
+            rows, self.destinations[left], self.destinations[right], self.table, gains
+        )
         return gains * self.problem.rows.weights.take(rows)
 
     def dropping_costs(self) -> np.ndarray:
@@ -98,7 +110,7 @@ class Fit:
         totals, parents = np.zeros((len(self.nodes), len(self.nodes), 2)), self.shape.parents[self.nodes]
         siblings = self.shape.siblings[self.nodes]
         partition.add_up_moves(self.destinations, siblings, self.table, self.problem.rows.weights, totals)
-        # The leaf that takes rows in would move toward them. Under squared error this share is exact.
+        # The leaf that takes rows in would move toward them. For two leaves and squared error, this is exact.
         added = (totals[..., 0] * self.weights / (self.weights + totals[..., 1] + 1e-30)).sum(axis=1)
         return added - self.question_penalties[parents] - self.problem.penalties.leaf
 

@@ -64,7 +64,8 @@ def linear_leaf(
     return LinearLeaf(
         problem.link,
         tuple(feature for group in groups for feature in group),
-        *(tuple(ranges[at][end] for at in places) for end in range(2)),
+        tuple(ranges[at][0] for at in places),
+        tuple(ranges[at][1] for at in places),
         tuple(map(tuple, weights[:, places].tolist())),
         tuple(intercepts),
         _score_bounds(bounds, extremes, problem.data.y[problem.rows.origins[real]], problem),

@@ -17,7 +17,7 @@ from gpdt.optimize.partition import BLOCK, Lines, score_block
 from gpdt.trees.tree import Tree
 
 FIRST_SHARE, LAST_SHARE = 0.12, 0.02  # of a split's rows in its band; wider bands mislead
-RATE = 0.25  # the first step, in bands
+RATE = 0.12  # the first step, in bands
 WARM_UP = 6  # steps that only measure the bands
 MOMENTUM, MEMORY = 0.8, 0.95  # Adam's two rates
 TINY = 1e-30

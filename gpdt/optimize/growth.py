@@ -44,7 +44,7 @@ def propose_split(
 def residual_stakes(rows: np.ndarray, problem: Problem, rng: Generator) -> Stakes:
     """What a split of a constant leaf of these rows has to explain."""
     targets, weights = problem.rows.targets.take(rows, axis=1), problem.rows.weights.take(rows)
-    value = problem.loss.best_values(targets, weights, np.zeros(len(rows), np.uint16), 1).T.astype(np.float32)
+    value = problem.loss.best_value(targets, weights)[:, None].astype(np.float32)
     gradients, curvatures = problem.loss.derivatives(targets, value)
     scales = np.sqrt(np.broadcast_to(curvatures, gradients.shape) @ weights / weights.sum())[:, None]
     return _stakes(rows, gradients / scales, 1, problem, rng)

@@ -48,7 +48,7 @@ def estimate_values(tree: Tree, nodes: np.ndarray, problem: Problem) -> tuple[np
         node, parent, here = waiting.pop()
         own, weights = targets.take(here, axis=1), rows.weights.take(here)
         totals[node] = weights.sum()
-        value = _best(own, weights, problem) if len(here) else values[parent]
+        value = problem.loss.best_value(own, weights) if len(here) else values[parent]
         if node and len(here):
             value = _shrunk(value, values[parent], own, weights, problem)
         if problem.real_share < 1 and tree.left[node] < 0 and (real := real_weights.take(here) > 0).any():
@@ -64,12 +64,6 @@ def estimate_values(tree: Tree, nodes: np.ndarray, problem: Problem) -> tuple[np
         return values, np.tile([-np.inf, np.inf], (tree.n_nodes, 1))
     bounds = leaf_bounds(tree, monotonic, values[:, -1], totals)
     return clipped(values, bounds), bounds
-
-
-def _best(targets: np.ndarray, weights: np.ndarray, problem: Problem) -> np.ndarray:
-    return problem.loss.best_values(
-        np.ascontiguousarray(targets), weights, np.zeros(len(weights), np.uint16), 1
-    )[0]
 
 
 def _total_losses(
@@ -94,6 +88,6 @@ def _near_real_rows(
     value: np.ndarray, targets: np.ndarray, weights: np.ndarray, problem: Problem
 ) -> np.ndarray:
     """The value, moved toward the real rows' own until they no longer reject it (Efron and Morris, 1971)."""
-    path = value + np.linspace(0, 1, 33)[:, None] * (_best(targets, weights, problem) - value)
+    path = value + np.linspace(0, 1, 33)[:, None] * (problem.loss.best_value(targets, weights) - value)
     losses = _total_losses(path, targets, weights, problem)
     return path[np.argmax(losses - losses[-1] <= tuning.TRUSTED_NOISE * problem.penalties.noise)]

@@ -24,6 +24,9 @@ class LinearModel(NamedTuple):
     coefficients: np.ndarray  # (scores, 1 + regressors)
     cost: float  # the loss on the leaf's rows, and the penalties
 
+    def columns(self, problem: Problem) -> np.ndarray:
+        return regressors_of(problem).columns[list(self.regressors)]
+
     def predictions(self, columns: np.ndarray, problem: Problem) -> np.ndarray:
         """Of shape (outputs, rows), from the `columns` of this model's regressors."""
         coefficients = self.coefficients.astype(np.float32)
@@ -35,36 +38,30 @@ def linear_table(
     leaves: np.ndarray, n_leaves: int, bounds: np.ndarray | None, problem: Problem
 ) -> tuple[list[LinearModel], np.ndarray]:
     """Each leaf's model, and each row's loss at each leaf."""
-    order, columns = np.argsort(leaves, kind="stable"), regressors_of(problem).columns
+    order = np.argsort(leaves, kind="stable")
     models, table = [], np.empty((n_leaves, len(leaves)), np.float32)
     for leaf, rows in enumerate(np.split(order, np.bincount(leaves, minlength=n_leaves).cumsum()[:-1])):
         models.append(model := fitted_model(rows, problem))
         limits = None if bounds is None or np.isinf(bounds[leaf]).all() else tuple(bounds[leaf].tolist())
         key = model.regressors, model.coefficients.tobytes(), limits
-        if (losses := problem.memo.setdefault("losses", {}).get(key)) is None:
-            predictions = model.predictions(columns[list(model.regressors)], problem)
+        if (losses := problem.memo.get("losses", {}).get(key)) is None:
+            predictions = model.predictions(model.columns(problem), problem)
             if limits:
                 predictions[-1] = predictions[-1].clip(*limits)
                 predictions[:-1] = 1 - predictions[-1]
             losses = problem.loss.losses(problem.rows.targets, predictions)
-            _remember(problem, "losses", key, losses, REMEMBERED_CELLS // len(leaves))
+            problem.remember("losses", key, losses, REMEMBERED_CELLS // len(leaves))
         table[leaf] = losses
     return models, table
 
 
 def fitted_model(rows: np.ndarray, problem: Problem) -> LinearModel:
-    """The model for a leaf of these rows. Most leaves of a tree are its parent's, so models are remembered."""
+    """The model for a leaf of these rows. It is remembered, as most leaves are also a parent's."""
     key = len(rows), int(regressors_of(problem).keys.take(rows).sum())
-    if (model := problem.memo.setdefault("models", {}).get(key)) is None:
+    if (model := problem.memo.get("models", {}).get(key)) is None:
         model = select_model(rows, problem, FITTED_ROWS)
-        _remember(problem, "models", key, model, 10_000)
+        problem.remember("models", key, model, 10_000)
     return model
-
-
-def _remember(problem: Problem, kind: str, key: object, value: object, limit: int) -> None:
-    if len(problem.memo[kind]) >= limit:
-        problem.memo[kind] = {}
-    problem.memo[kind][key] = value
 
 
 def select_model(rows: np.ndarray, problem: Problem, n_rows: int, n_steps: int = NEWTON_STEPS) -> LinearModel:
@@ -74,7 +71,7 @@ def select_model(rows: np.ndarray, problem: Problem, n_rows: int, n_steps: int =
     total, rows = problem.rows.weights.take(rows).sum(), rows[:n_rows]
     targets, weights = problem.rows.targets.take(rows, axis=1), problem.rows.weights.take(rows)
     weights *= total / weights.sum()
-    value = loss.best_values(targets, weights, np.zeros(len(rows), np.uint16), 1).T
+    value = loss.best_value(targets, weights)[:, None]
     predictions = value.astype(np.float32)
     model = LinearModel(
         (), to_scores(problem.link, value), float(loss.losses(targets, predictions) @ weights)
@@ -135,7 +132,7 @@ def slope_residuals(model: LinearModel, rows: np.ndarray, problem: Problem) -> n
 
     These are the score functions of model-based recursive partitioning (Zeileis, Hothorn and Hornik, 2008).
     """
-    columns = regressors_of(problem).columns[np.array(model.regressors, int)[:, None], rows]
+    columns = model.columns(problem).take(rows, axis=1)
     targets = problem.rows.targets.take(rows, axis=1)
     gradients, curvatures = problem.loss.derivatives(targets, model.predictions(columns, problem))
     residuals = gradients / np.sqrt(curvatures.mean(axis=1, keepdims=True))

@@ -17,31 +17,51 @@ def candidate_lines(
 ) -> list[np.ndarray]:
     """Lines on different numbers, the best first: the anchors with one more term, and promising pairs."""
     starts = [(anchor, partner) for anchor in anchors for partner in _partners(values, stats, anchor)]
-    starts += [(np.eye(1, len(values) + 1, first)[0], second) for first, second in _pairs(values, stats)]
-    found: dict[bytes, tuple[float, np.ndarray]] = {}
+    singles = np.eye(len(values), len(values) + 1)
+    starts += [(singles[first], second) for first, second in _pairs(values, stats)]
+    found: dict[frozenset[int], tuple[float, np.ndarray]] = {}
     for anchor, partner in starts:
-        line = anchor.copy()
-        line[partner] = 1
-        if (key := np.flatnonzero(line[:-1]).tobytes()) not in found:
-            line[partner] = 0
-            found[key] = turn(values, stats, goal, line, partner), line
+        if (key := frozenset([partner, *anchor[:-1].nonzero()[0].tolist()])) not in found:
+            found[key] = turn(values, stats, goal, line := anchor.copy(), partner), line
     return [line for score, line in sorted(found.values(), key=lambda each: -each[0]) if score > NOTHING]
 
 
 def _pairs(values: np.ndarray, stats: np.ndarray) -> list[tuple[int, int]]:
     """The pairs that best explain the pulls by least squares, which is Fisher's criterion."""
-    masses = stats[MASS]
-    centred = values - (values @ masses / masses.sum())[:, None]
-    reach = 5 * (np.abs(centred) @ masses / masses.sum())[:, None]
-    centred = np.minimum(np.maximum(centred, -reach), reach) / (reach + 1e-20)
-    products = (centred * masses) @ centred.T
-    norms = np.sqrt(products.diagonal()) + 1e-15
-    links, overlaps = centred @ stats[PULL] / norms, products / norms / norms[:, None]
-    explained = (links**2 + links[:, None] ** 2 - 2 * overlaps * links * links[:, None]) / (
-        1.001 - overlaps**2
-    )
-    best = np.argsort(-np.tril(explained, -1), axis=None, kind="stable")[:N_PAIRS]
-    return [pair for pair in map(divmod, best.tolist(), [len(values)] * N_PAIRS) if pair[0] > pair[1]]
+    explained = np.zeros((len(values), len(values)))
+    _explain_by_pairs(values, stats, np.empty_like(values), np.empty(len(values)), explained)
+    best = np.argsort(-explained, axis=None)[:N_PAIRS].tolist()
+    return [divmod(at, len(values)) for at in best if explained.flat[at] > 0]
+
+
+@vector_kernel
+def _explain_by_pairs(
+    values: np.ndarray, stats: np.ndarray, units: np.ndarray, links: np.ndarray, explained: np.ndarray
+) -> None:
+    """`units` gets each number centred, clipped and of length 1, and `links` its product with the pulls."""
+    masses, pulls = stats[MASS], stats[PULL]
+    for first in range(len(values)):
+        mean, spread = _locate(values[first], masses)
+        column, unit, centre, scale = (
+            values[first],
+            units[first],
+            np.float32(mean),
+            np.float32(1 / (spread + 1e-12)),
+        )
+        square = link = np.float32(0)
+        for row in range(len(unit)):
+            unit[row] = min(max((column[row] - centre) * scale, np.float32(-5)), np.float32(5))
+            square, link = square + masses[row] * unit[row] * unit[row], link + pulls[row] * unit[row]
+        scale = np.float32(1 / np.sqrt(square + 1e-30))
+        links[first] = link * scale
+        for row in range(len(unit)):
+            unit[row] *= scale * np.sqrt(masses[row])
+        for second in range(first):
+            other, overlap = units[second], np.float32(0)
+            for row in range(len(unit)):
+                overlap += unit[row] * other[row]
+            total = links[first] ** 2 + links[second] ** 2 - 2 * overlap * links[first] * links[second]
+            explained[first, second] = total / (1.001 - overlap * overlap)
 
 
 def _partners(values: np.ndarray, stats: np.ndarray, line: np.ndarray) -> list[int]:

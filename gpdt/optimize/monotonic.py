@@ -45,6 +45,6 @@ def _border(
 
 
 def clipped(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Values of shape (nodes, outputs) whose last output, a number or the second class's, is within bounds."""
+    """Values of shape (nodes, outputs) with the last, a number or the second class's, within bounds."""
     last = values[:, -1:].clip(bounds[:, :1], bounds[:, 1:])
     return last if values.shape[1] == 1 else np.hstack([1 - last, last])

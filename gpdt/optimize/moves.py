@@ -18,8 +18,18 @@ REFITTED_SPLITS = 3
 
 def fitness(tree: Tree, problem: Problem) -> float:
     """Minus the mean loss and penalties. Trees that break a constraint come last."""
-    fit = fit_of(tree, problem)
-    return -fit.cost / problem.total_weight - 1e6 * fit.n_violations * (1 + fit.cost / problem.total_weight)
+    known = problem.memo.get("fitness", {}).get(_questions(tree))
+    return _fitness(fit_of(tree, problem)) if known is None else known
+
+
+def _fitness(fit: Fit) -> float:
+    cost = fit.cost / fit.problem.total_weight
+    return -cost - 1e6 * fit.n_violations * (1 + cost)
+
+
+def _questions(tree: Tree) -> tuple[bytes, ...]:
+    arrays = tree.left, tree.right, tree.features, tree.weights, tree.bias, tree.missing, tree.missing_right
+    return tuple(array.tobytes() for array in arrays)
 
 
 def is_admissible(tree: Tree, problem: Problem) -> bool:
@@ -50,7 +60,11 @@ def regrow(tree: Tree, problem: Problem, rng: Generator) -> Tree:
     fit = _admitted(tree, problem)
     node = int(rng.choice(splits if len(splits := free_splits(fit)) else fit.nodes))
     stump = Fit(fit.tree.collapsed([node]), problem)
-    return _settled(steps.grown(stump, node, fit.shape.n_leaves[node] + 1, rng), rng)
+    fit = steps.grown(stump, node, fit.shape.n_leaves[node] + 1, rng)
+    # The subtree's first split was chosen blind to those below it, and its parent's to all of them.
+    for split in np.intersect1d([node, fit.shape.parents[node]], free_splits(fit))[::-1].tolist():
+        fit = steps.refitted(fit, split, rng)
+    return _settled(fit, rng)
 
 
 def move(tree: Tree, problem: Problem, rng: Generator) -> Tree:
@@ -83,12 +97,7 @@ def finish(tree: Tree, problem: Problem, rng: Generator, hurried: bool = False) 
             fit = steps.refitted(fit, node, rng, n_zooms=3)
         fit = steps.polished(steps.pruned(fit), rng)
     if (proper := problem.loss.proper) is not problem.loss and problem.penalties.leaf:
-        factor = proper.dispersion(0) / problem.loss.dispersion(0)
-        judge = replace(
-            fit.problem,
-            loss=proper,
-            penalties=problem.penalties._replace(leaf=factor * problem.penalties.leaf),
-        )
+        judge = replace(fit.problem, loss=proper)  # what another loss gains on noise has no fixed size
         fit = Fit(steps.pruned(Fit(fit.tree, judge)).tree, fit.problem)
     return with_leaf_values(fit)
 
@@ -102,4 +111,6 @@ def _admitted(tree: Tree, problem: Problem) -> Fit:
 
 
 def _settled(fit: Fit, rng: Generator) -> Tree:
-    return with_leaf_values(steps.polished(steps.pruned(fit, rng), rng))
+    fit = steps.polished(steps.pruned(fit, rng), rng)
+    fit.problem.remember("fitness", _questions(fit.tree), _fitness(fit), 100)  # the loop will ask for it next
+    return with_leaf_values(fit)

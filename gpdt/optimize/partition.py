@@ -99,6 +99,20 @@ def _route(lines: Lines, columns: np.ndarray, scratch: np.ndarray, reached: np.n
                 here[row] = if_right if scores[row] > 0 else if_left
 
 
+def gathered(columns: np.ndarray, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`columns[features][:, rows]`, sooner."""
+    values = np.empty((len(features), len(rows)), np.float32)
+    _gather(columns, features, rows, values)
+    return values
+
+
+@lean_kernel
+def _gather(columns: np.ndarray, features: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+    for term in range(len(features)):
+        for place in range(len(rows)):
+            values[term, place] = columns[np.uint64(features[term]), np.uint64(rows[place])]
+
+
 @lean_kernel
 def add_up_leaves(
     leaves: np.ndarray, table: np.ndarray, weights: np.ndarray, sizes: np.ndarray, totals: np.ndarray

@@ -44,7 +44,8 @@ class Presenter:
 
     def present(self, tree: Tree) -> Tree:
         """A tree of the search, rounded, and with the values of the rounded tree's leaves."""
-        cost = tuning.ROUNDING_COST * self.problem.penalties.leaf
+        n_parameters = tuning.ROUNDING_NOISE + tuning.ROUNDING_REAL_NOISE * self.problem.real_share**2
+        cost = n_parameters * self.problem.penalties.noise
         fit = fit_of(tree, self.problem)
         return self.with_estimates(rounded(fit, self.X, self.training, self.first_splits, cost))
 
@@ -64,7 +65,7 @@ class Presenter:
         return self._holding(shown, values, bounds)
 
     def has_own_values(self, tree: Tree, searched: Problem) -> bool:
-        """Whether a tree in preorder answers otherwise than the search would have it, on either set of rows."""
+        """Whether a tree in preorder has other values than the search gives it, on either set of rows."""
         stock = (with_leaf_values(fit_of(tree, problem)) for problem in (self.problem, searched))
         return not any(
             np.array_equal(each.probabilities, tree.probabilities)
@@ -77,6 +78,9 @@ class Presenter:
         return self._holding(tree, *estimate_values(tree, tree.apply(self.X), self.problem))
 
     def _holding(self, tree: Tree, values: np.ndarray, bounds: np.ndarray) -> Tree:
+        if self.problem.data.n_classes and not (totals := self.problem.data.class_totals()).all():
+            values = values * (totals > 0)
+            values /= values.sum(axis=1, keepdims=True)
         tree = holding(tree, values, self.problem)
         if not self.problem.constraints.features_per_leaf:
             return tree

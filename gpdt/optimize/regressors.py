@@ -44,7 +44,7 @@ def _regressors(problem: Problem) -> Regressors:
     residuals = (residuals * rows.weights).astype(np.float32)
     for variable, features in enumerate(variables.features):
         if variables.is_category[variable]:
-            found += [(chosen, variable) for chosen in _sets(variable, residuals, problem)]
+            found += [(members, variable) for members in _sets(variable, residuals, problem)]
         else:
             flag = variables.missing[features]
             found += [(features, variable), *[(flag, -1 - variable)] * int(flag[0] >= 0)]
@@ -60,12 +60,15 @@ def _regressors(problem: Problem) -> Regressors:
     columns -= centres.astype(np.float32)[:, None]
     columns /= spreads.astype(np.float32)[:, None]
     kept = np.sort(np.argsort(-np.square(columns @ residuals.T).sum(axis=1), kind="stable")[:MOST_REGRESSORS])
-    features, monotonic = [found[at][0] for at in kept], problem.constraints.monotonic
+    chosen, monotonic = [found[at][0] for at in kept], problem.constraints.monotonic
     return Regressors(
-        features,
+        chosen,
         np.array([found[at][1] for at in kept], int),
-        *(array[kept] for array in (lows, highs, centres, spreads)),
-        np.array([0 if monotonic is None else monotonic[each[0]] for each in features], int),
+        lows[kept],
+        highs[kept],
+        centres[kept],
+        spreads[kept],
+        np.array([0 if monotonic is None else monotonic[each[0]] for each in chosen], int),
         columns[kept],
         np.ascontiguousarray(columns[kept].T),
         np.random.default_rng(0).integers(2**63, size=len(rows.weights), dtype=np.uint64),

@@ -9,13 +9,13 @@ import numpy as np
 
 from gpdt.optimize.fit import Fit
 from gpdt.optimize.growth import least_size
+from gpdt.optimize.tuning import PLAIN_DIGITS, PLAIN_FACTOR
 from gpdt.problem.constraints import FirstSplit
 from gpdt.problem.question import Question
 from gpdt.problem.training import Training
 from gpdt.trees.rounding import FULL_DIGITS, unscaled_weights, with_digits
 from gpdt.trees.tree import Tree
 
-PLAIN_DIGITS = 3  # a threshold with more is worth several times the cost to avoid
 NEAREST_SHARE = 0.1  # of a split's rows, about which its line turns when the weights are rounded
 
 
@@ -37,7 +37,8 @@ def rounded(
             question, is_turned = given[node].question, False
         else:
             question, is_turned = _rounded_split(fit, node, rows, X, training, cost)
-        tree, goes_right = tree.with_question(node, question), _answers(question, X, rows)
+        tree = tree.with_question(node, question)
+        goes_right = tree.scores(node, X, rows) > 0
         if is_turned:
             left[node], right[node] = right[node], left[node]
         waiting += [(left[node], rows[~goes_right]), (right[node], rows[goes_right])]
@@ -77,7 +78,9 @@ def _rounded_split(
 
     values = np.array([X[:, feature].take(rows) for feature in features])
     is_known = ~np.any([X[:, flag].take(rows) > 0 for flag in question.missing] or [0 * went_right], axis=0)
-    if len(question.missing) == 1 and len(set(went_right[is_known].tolist())) == 1:
+    if (
+        len(question.missing) == 1 and loss_of(is_known != missing[1], 1.0) is not None
+    ):  # `is missing` will do
         return Question(((question.missing[0], 1.0),), -0.5), not question.missing_right
     column = training.encoder.all_columns[training.encoder.features[features[0]].column]
     exact = unscaled_weights(scaled * np.sign(scaled[0]), training.scale.half_span[features])
@@ -108,7 +111,7 @@ def _roundest(
         totals, centre, allowed = _sums(weights, values), middle + (weights - exact) @ pivot, []
         for threshold in _neighbours(centre, digits):
             goes_right = np.where(is_known, totals > threshold, went_right)
-            loss = loss_of(goes_right, 1.0 if digits < PLAIN_DIGITS else 5.0)
+            loss = loss_of(goes_right, 1.0 if digits < PLAIN_DIGITS else PLAIN_FACTOR)
             if loss is not None and not (is_whole and threshold % 1):
                 allowed.append((loss, abs(threshold - centre), threshold))
         if allowed:
@@ -143,7 +146,3 @@ def _sums(weights: list[float], values: np.ndarray) -> np.ndarray:
     for weight, column in zip(weights[1:], values[1:], strict=True):
         total += weight * column
     return total
-
-
-def _answers(question: Question, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return Tree.leaf(0, 1).with_question(0, question).scores(0, X, rows) > 0

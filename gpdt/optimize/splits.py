@@ -10,7 +10,8 @@ from numpy.random import Generator
 from gpdt.optimize import cuts
 from gpdt.optimize.cuts import MASS, NOTHING, SIZE, Cut, Goal
 from gpdt.optimize.lines import candidate_lines, turn
-from gpdt.optimize.partition import BEYOND
+from gpdt.optimize.partition import BEYOND, gathered
+from gpdt.optimize.tuning import MISSING_IN_SUM
 from gpdt.problem.problem import Problem
 from gpdt.problem.question import Question
 from gpdt.problem.rows import BINS
@@ -46,12 +47,10 @@ class Proposal(NamedTuple):
     penalty: float
 
     def goes_right(self, rows: np.ndarray, problem: Problem) -> np.ndarray:
-        columns, line = problem.rows.columns, _standard(self.question, problem, of_numbers=False)
+        line = _standard(self.question, problem, of_numbers=False)
         assert line
-        scores = line.weights.astype(np.float32) @ columns[line.features[:, None], rows] - line.threshold
-        for flag in self.question.missing:
-            scores[columns[flag].take(rows) > 0] = self.question.missing_right
-        return scores > 0
+        scores = _scores(line, list(self.question.missing), rows, problem)
+        return np.where(scores > BEYOND / 2, self.question.missing_right, scores > line.threshold)
 
 
 class _Line(NamedTuple):
@@ -92,12 +91,19 @@ def best_question(
         singles = [_single(at, screened[at], problem) for at in numbers[:2]]
         lines += _sums(large, variables.first_features[numbers], singles, kept, problem, offset)
     if lines := [line for line in lines if _direction(line, stakes, problem) is not None]:
-        tried = [(_cut(large, line, problem, 2), line) for line in lines]
+        tried = [(_cut(large, line, problem, 1 + (len(line.features) == 1)), line) for line in lines]
         cut, line = max(tried, key=lambda each: each[0].score - _line_penalty(each[1], problem))
         line = line._replace(threshold=cut.threshold) if cut.threshold > NOTHING else line
         proposals.append(_proposal(_cut(stakes, line, problem, n_zooms + 1), line, problem))
     found = [each for each in proposals if each and each.score > NOTHING / 2]
     return max(found, key=lambda each: each.score, default=None)
+
+
+def best_threshold(stakes: Stakes, problem: Problem, question: Question) -> Proposal | None:
+    """The best question about the same weighted sum, if it has one."""
+    line = _standard(question, problem)
+    cut = line and _cut(stakes, line, problem, 3)
+    return _proposal(cut, line, problem) if line and cut and cut.score > NOTHING else None
 
 
 def screen(stakes: Stakes, problem: Problem) -> np.ndarray:
@@ -165,7 +171,7 @@ def _sums(
     columns, starts = problem.rows.columns, []
     for anchor in anchors:
         starts.append(np.append((features[:, None] == anchor.features) @ anchor.weights, -anchor.threshold))
-    values = columns.ravel().take(features[:, None] * columns.shape[1] + small.rows)
+    values = gathered(columns, features, small.rows)
     found = candidate_lines(values, small.stats, small.goal, starts)[:N_FINALISTS]
     for _ in range(2, min(problem.constraints.features_per_split, len(features)) if found else 0):
         found = candidate_lines(values, small.stats, small.goal, found[:1])[:1] + found
@@ -176,7 +182,7 @@ def _sums(
             continue
         line, values = (
             line[[*used, -1]],
-            columns.ravel().take(features[used, None] * columns.shape[1] + large.rows),
+            gathered(columns, features[used], large.rows),
         )
         for term in range(1, len(used)):
             turn(values, large.stats, large.goal, line, term)
@@ -218,18 +224,20 @@ def _flags(line: _Line, problem: Problem) -> list[int]:
 
 
 def _line_penalty(line: _Line, problem: Problem) -> float:
+    extra = len(line.features) - 1 + problem.variables.extra_columns[line.features].sum()
     return problem.penalties.column * (
-        len(line.features) - 1 + problem.variables.extra_columns[line.features].sum()
+        extra + MISSING_IN_SUM * (len(line.features) > 1 and bool(_flags(line, problem)))
     )
 
 
+def _scores(line: _Line, flags: list[int], rows: np.ndarray, problem: Problem) -> np.ndarray:
+    """The rows' weighted sums, and BEYOND where any of the flags is on."""
+    features, weights = [*line.features.tolist(), *flags], [*line.weights.tolist(), *[BEYOND] * len(flags)]
+    return np.array(weights, np.float32).dot(gathered(problem.rows.columns, np.array(features), rows))
+
+
 def _cut(stakes: Stakes, line: _Line, problem: Problem, n_zooms: int) -> Cut:
-    columns, scores = problem.rows.columns, np.zeros(len(stakes.rows), np.float32)
-    for feature, weight in [
-        *zip(line.features, line.weights.tolist(), strict=True),
-        *((flag, BEYOND) for flag in _flags(line, problem)),
-    ]:
-        scores += weight * columns[feature].take(stakes.rows)
+    scores = _scores(line, _flags(line, problem), stakes.rows, problem)
     direction = _direction(line, stakes, problem) or 0.0
     return cuts.zoom(scores, stakes.stats, stakes.goal, direction, line.threshold, n_zooms)
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from gpdt.optimize import tuning
 from gpdt.optimize.constraints import broken_splits
-from gpdt.optimize.cuts import Goal
+from gpdt.optimize.cuts import PULL, Goal
 from gpdt.optimize.fit import Fit
 from gpdt.optimize.gradient import refined
 from gpdt.optimize.growth import least_size, propose_split
-from gpdt.optimize.splits import Proposal, Stakes, best_question
+from gpdt.optimize.splits import Proposal, Stakes, best_question, best_threshold
 from gpdt.problem.problem import Problem
 from gpdt.trees.tree import Tree
 
@@ -24,37 +25,53 @@ def refitted(fit: Fit, node: int, rng: Generator, n_zooms: int = 2) -> Fit:
     This is a step of tree alternating optimisation (TAO): with all else fixed, a row counts by how much less
     it loses on one side.
     """
+    stakes = _stakes_at(fit, node)
+    proposal = best_question(stakes, fit.problem, rng, current=fit.tree.question(node), n_zooms=n_zooms)
+    goes_right = fit.leaves.take(stakes.rows) >= fit.lines.leaves[fit.tree.right[node]]
+    earned = stakes.stats[PULL] @ goes_right - fit.question_penalties[node]
+    if proposal is None or proposal.score <= earned + 1e-6 * fit.cost:
+        return fit
+    return _improved(fit, fit.tree.with_question(node, proposal.question))
+
+
+def _stakes_at(fit: Fit, node: int) -> Stakes:
     problem, rows, right = fit.problem, fit.rows_at(node), fit.tree.right[node]
     gains, rises = fit.gains_on_the_right(node, rows), 0
     if problem.constraints.monotonic is not None:
         levels = fit.node_levels()[0]
         rises = 1 if levels[right] >= levels[node + 1] else -1
     goal = Goal(False, *(least_size(problem) * int(fit.shape.n_leaves[side]) for side in (node + 1, right)))
-    stakes = Stakes(rows, np.array([np.abs(gains), gains, problem.rows.sizes.take(rows)]), goal, rises)
-    proposal = best_question(stakes, problem, rng, current=fit.tree.question(node), n_zooms=n_zooms)
-    earned = gains @ (fit.leaves.take(rows) >= fit.lines.leaves[right]) - fit.question_penalties[node]
-    if proposal is None or proposal.score <= earned + 1e-6 * fit.cost:
-        return fit
-    return better(fit, Fit(fit.tree.with_question(node, proposal.question), problem))
+    return Stakes(rows, np.array([np.abs(gains), gains, problem.rows.sizes.take(rows)]), goal, rises)
 
 
-def better(fit: Fit, rival: Fit) -> Fit:
+def _improved(fit: Fit, tree: Tree) -> Fit:
+    """The fit of a tree of the same shape, if it is better once each leaf has its least size."""
+    rival = Fit(tree, fit.problem)
+    for _ in range(2):  # good trees often have leaves at that limit, and any change nearby takes a row
+        if rival.cost >= fit.cost or not rival.small_leaves.any():
+            break
+        for node in set(rival.shape.parents[rival.nodes[rival.small_leaves]].tolist()):
+            proposal = best_threshold(_stakes_at(rival, node), fit.problem, tree.question(node))
+            tree = tree.with_question(node, proposal.question) if proposal else tree
+        if tree is rival.tree:
+            break
+        rival = Fit(tree, fit.problem)
     return rival if rival.beats(fit) else fit
 
 
 def polished(fit: Fit, rng: Generator) -> Fit:
     """The tree after gradient refinement, if that helps."""
     tree = refined(fit, rng)
-    return fit if tree is None else better(fit, pruned(Fit(tree, fit.problem)))
+    return fit if tree is None else _improved(fit, tree)
 
 
-def grown(fit: Fit, node: int, n_leaves: int, rng: Generator, share: float = tuning.GROWTH_VARIABLES) -> Fit:
+def grown(fit: Fit, node: int, n_leaves: int, rng: Generator, share: float | None = None) -> Fit:
     """The tree with up to so many leaves under a node: the leaf whose split earns most is split next.
 
     Each split chooses from a random `share` of the variables.
     """
     problem, tree = fit.problem, fit.tree
-    first = fit.lines.leaves[node]
+    first, share = fit.lines.leaves[node], share or tuning.GROWTH_VARIABLES
 
     def bud(rows: np.ndarray, depth: int) -> tuple[Proposal | None, np.ndarray, int]:
         allowed = rng.permutation(len(problem.variables.features)) < max(
@@ -100,7 +117,7 @@ def extended(fit: Fit, rng: Generator, n_tries: int = 2) -> Fit:
 
 
 def _lifted(fit: Fit, split: Fit, leaf: int, rng: Generator) -> list[Fit]:
-    """`fit` with a new split above `leaf`, which sends right the rows that suit one of its halves in `split`."""
+    """`fit` with a new split above `leaf`, for the rows that suit one of its halves in `split`."""
     problem, shape, node = fit.problem, fit.shape, int(fit.nodes[leaf])
     for _ in range(rng.geometric(0.5)):
         parent = shape.parents[node]
@@ -135,14 +152,14 @@ def pruned(fit: Fit, rng: Generator | None = None, n_leaves: int | None = None) 
         elif (is_empty := fit.small_leaves & (fit.sizes == 0)).any():
             fit = _without(fit, np.flatnonzero(is_empty))
         elif fit.small_leaves.any():
-            fit = _without(fit, np.where(fit.small_leaves, fit.sizes, np.inf).argmin(keepdims=True))
+            fit = _without(fit, [np.where(fit.small_leaves, fit.sizes, np.inf).argmin()])
         elif is_free.any():
             costs, is_over = np.where(is_free, fit.dropping_costs(), np.inf), len(fit.nodes) > n_leaves
             if not is_over and costs.min() > 0.5 * problem.penalties.leaf + 1e-7 * fit.cost:
                 break
             if rng and is_over and costs.min() > 0:
                 costs *= rng.lognormal(size=len(costs))
-            smaller = _without(fit, costs.argmin(keepdims=True))
+            smaller = _without(fit, [costs.argmin()])
             if not is_over and smaller.cost > fit.cost * (1 + 1e-7):
                 break
             fit = smaller
@@ -153,9 +170,9 @@ def pruned(fit: Fit, rng: Generator | None = None, n_leaves: int | None = None) 
     return fit
 
 
-def _without(fit: Fit, leaves: np.ndarray) -> Fit:
+def _without(fit: Fit, leaves: ArrayLike) -> Fit:
     is_kept = np.zeros(fit.tree.n_nodes, bool)
-    is_kept[np.delete(fit.nodes, leaves)] = True
+    is_kept[np.delete(fit.nodes, np.asarray(leaves))] = True
     return Fit(fit.tree.reaching(is_kept, keeping=np.flatnonzero(fit.shape.is_fixed)), fit.problem)
 
 

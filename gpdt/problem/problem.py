@@ -77,8 +77,11 @@ class Problem:
         for feature, values in enumerate(data.X.T):
             both = np.append(values, synthetic.X[:, feature]) if synthetic else values
             columns[feature] = units.transform(both, feature).astype(np.float32)[order]
-        shuffled = (array.astype(np.float32).take(order, axis=-1) for array in (targets, weights, sizes))
-        rows = Rows(columns, *binned(columns, variables), *shuffled, order)
+        targets, weights, sizes = (
+            each.astype(np.float32).take(order, axis=-1) for each in (targets, weights, sizes)
+        )
+        bins, edges = binned(columns, variables)
+        rows = Rows(columns, bins, edges, targets, weights, sizes, order)
         real_share = 1 - synthetic.share if synthetic else 1.0
         return cls(data, variables, units, target_units, rows, loss, constraints, real_share)
 
@@ -105,6 +108,12 @@ class Problem:
         """Where functions of the problem keep results that they could compute again."""
         return {}
 
+    def remember(self, kind: str, key: object, value: object, limit: int) -> None:
+        """Put a result in `memo[kind]`, which starts anew at `limit` entries."""
+        known = self.memo.get(kind, {})
+        self.memo[kind] = known = known if len(known) < limit else {}
+        known[key] = value
+
     @property
     def link(self) -> Link:
         return "logit" if self.data.n_classes == 2 else self.loss.link
@@ -125,7 +134,7 @@ class Problem:
     def within(self, **limits: Any) -> Problem:
         """The same problem, with some of its constraints changed."""
         problem = replace(self, constraints=self.constraints._replace(**limits))
-        vars(problem).update(rows=self.rows, memo=self.memo)
+        vars(problem)["rows"] = self.rows
         return problem
 
     def on_all_rows(self) -> Problem:

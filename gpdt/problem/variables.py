@@ -52,7 +52,7 @@ class Variables:
                 found += [(np.array(own), True, False)] if own else []
             elif varies[places].any():
                 number, *flags = places
-                missing[number] = flags[0] if flags and varies[flags[0]] else -1
+                missing[number] = flags[0] if flags else -1
                 n_sources = len(encoder.sources(encoder.features[number]))
                 extra[number] = DERIVED_COLUMN * max(n_sources - 1, 0.1) if column.expression else 0
                 found.append(

@@ -128,7 +128,7 @@ class Tree:
     @property
     def splits(self) -> np.ndarray:
         """The nodes that are not leaves, each before its children."""
-        return np.flatnonzero(self.left >= 0)
+        return (self.left >= 0).nonzero()[0]
 
     @property
     def labels(self) -> np.ndarray:
@@ -299,7 +299,8 @@ class Tree:
         """The tree that asks this at `node`. A leaf there gets two children that answer as it did."""
         arrays = self._per_node(len(question.terms), len(question.missing))
         if self.left[node] < 0:
-            arrays = {name: array[np.r_[: self.n_nodes, node, node]] for name, array in arrays.items()}
+            copied = np.array([*range(self.n_nodes), node, node])
+            arrays = {name: array.take(copied, axis=0) for name, array in arrays.items()}
             arrays["left"][node], arrays["right"][node] = self.n_nodes, self.n_nodes + 1
         arrays["features"][node], arrays["weights"][node], arrays["missing"][node] = -1, 0, -1
         for place, (feature, weight) in enumerate(question.terms):
@@ -353,7 +354,7 @@ class Tree:
                 waiting += [right[node], left[node]]
         kept, numbers = np.array(order), np.full(len(left) + 1, -1)  # the spare last entry maps -1 to itself
         numbers[kept] = np.arange(len(kept))
-        arrays = {name: array[kept] for name, array in arrays.items()}
+        arrays = {name: array.take(kept, axis=0) for name, array in arrays.items()}
         arrays["left"], arrays["right"] = numbers[arrays["left"]], numbers[arrays["right"]]
         is_leaf = arrays["left"] < 0
         for name, filler in (

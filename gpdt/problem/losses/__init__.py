@@ -10,6 +10,7 @@ from gpdt.problem.losses.base import Loss
 from gpdt.problem.losses.costs import ExpectedCost, checked_costs
 from gpdt.problem.losses.log_loss import LogLoss
 from gpdt.problem.losses.poisson import PoissonDeviance
+from gpdt.problem.losses.spherical import SphericalLogLoss
 from gpdt.problem.losses.squared_error import SquaredError
 
 REGRESSION_LOSSES: dict[str, Loss] = {
@@ -34,4 +35,4 @@ def classification_loss(fitness: Any, classes: np.ndarray, totals: np.ndarray) -
         return ExpectedCost(errors, totals)
     if fitness == "balanced_accuracy":
         return ExpectedCost(errors * totals.mean() / np.where(totals > 0, totals, np.inf)[:, None], totals)
-    return LogLoss()
+    return LogLoss() if fitness == "log_loss" else SphericalLogLoss()

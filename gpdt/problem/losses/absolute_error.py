@@ -15,9 +15,6 @@ class AbsoluteError(Loss):
     ) -> np.ndarray:
         return group_quantiles(targets[0], weights, groups, n_groups, 0.5)
 
-    def dispersion(self, mean_loss: float) -> float:
-        return 0.75 * mean_loss  # 1 / (4 f(median)) for a density f: from 0.5 (Laplace) to 0.79 (normal)
-
 
 def group_quantiles(
     numbers: np.ndarray, weights: np.ndarray, groups: np.ndarray, n_groups: int, share: float

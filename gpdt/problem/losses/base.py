@@ -29,6 +29,12 @@ class Loss:
         sums, totals = group_sums(targets, weights, groups, n_groups)
         return sums / np.where(totals > 0, totals, 1)
 
+    def best_value(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """That for all these rows, of shape (outputs,)."""
+        return self.best_values(np.ascontiguousarray(targets), weights, np.zeros(len(weights), np.uint16), 1)[
+            0
+        ]
+
     def table(self, targets: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Each row's loss under each of the values, of shape (values, rows)."""
         return self.losses(targets, values[:, :, None].astype(targets.dtype))
@@ -42,9 +48,14 @@ class Loss:
         curvatures = (self.losses(targets, predictions) + 1e-4) / (errors**2 + 1e-4)
         return curvatures * errors, curvatures
 
-    def dispersion(self, mean_loss: float) -> float:
-        """The loss that one more parameter saves on pure noise, given a good model's mean loss."""
-        return mean_loss
+    def dispersion(
+        self, targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray, unit: float
+    ) -> float:
+        """The loss that one more parameter saves on pure noise, given a good model's predictions.
+
+        `unit` is the target's standard unit.
+        """
+        return float(np.average(self.losses(targets, predictions), weights=weights))
 
     def check_targets(self, y: np.ndarray) -> None:
         """Raise ValueError, naming the row, for a number that this loss cannot take."""

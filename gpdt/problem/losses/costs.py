@@ -26,9 +26,6 @@ class ExpectedCost(LogLoss):
     def table(self, targets: np.ndarray, values: np.ndarray) -> np.ndarray:
         return self.regrets.T[(values @ self.regrets).argmin(axis=1)] @ targets
 
-    def dispersion(self, mean_loss: float) -> float:
-        return 0.1  # a decision's gain on noise has no fixed size, so `proper` has the last word
-
     @property
     def proper(self) -> Loss:
         return LogLoss()

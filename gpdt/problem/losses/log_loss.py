@@ -20,12 +20,14 @@ class LogLoss(Loss):
         return sums / sums.sum(axis=1, keepdims=True)
 
     def table(self, targets: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return -np.log(values).astype(targets.dtype) @ targets
+        return -np.log(values + 1e-12).astype(targets.dtype) @ targets
 
     def derivatives(self, targets: np.ndarray, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if len(targets) == 2:  # one score, the log odds
             return (targets[1:] - predictions[1:]) / 2, predictions[:1] * predictions[1:] / 2 + 1e-9
         return (targets - predictions) / 2, predictions / 2 + 1e-9  # a bound on the whole Hessian
 
-    def dispersion(self, mean_loss: float) -> float:
+    def dispersion(
+        self, targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray, unit: float
+    ) -> float:
         return 0.5  # Wilks's theorem

@@ -23,9 +23,12 @@ class PoissonDeviance(Loss):
     def derivatives(self, targets: np.ndarray, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return targets - predictions, np.broadcast_to(predictions, targets.shape)
 
-    def dispersion(self, mean_loss: float) -> float:
-        """With rare events the deviance understates it: at a mean rate of 1 it is exp(deviance / 2) - 1."""
-        return max(mean_loss, float(np.expm1(min(mean_loss, 20) / 2)))
+    def dispersion(
+        self, targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray, unit: float
+    ) -> float:
+        """Pearson's estimate, which is too low where weights are exposures: then up to Poisson's own."""
+        statistic = float(((targets - predictions) ** 2 / predictions)[0] @ weights)
+        return max(statistic / float(weights.sum()), min(statistic / len(weights), 1 / unit))
 
     def check_targets(self, y: np.ndarray) -> None:
         if (y < 0).any():
