@@ -189,7 +189,8 @@ class Reader:
         self.pairs = {
             name: pair for name, *pair in re.findall(r"In (\w+), .* but (\w+) counts as (\w+)\.", text)
         }
-        self.common = dict(re.findall(r"In (\w+), rare is any value other than (.*)\.", text))
+        self.common = dict(re.findall(r"In (\w+), \w+ is any value other than (.*?)\.(?: So|$)", text, re.M))
+        self.missing_is_unseen = re.findall(r"In (\w+), .* So is a missing value", text)
 
     def value(self, text, row, medians=None):
         def among(name, *listed):
@@ -198,10 +199,12 @@ class Reader:
                 return numbers[name] == int(*listed)
             if name in self.pairs:
                 cell = self.pairs[name][str(cell) != self.pairs[name][0]]
-            if cell is None or ("rare" in listed and str(cell) not in self._common(name)):
-                return ("missing" if cell is None else "rare") in listed
+            if cell is None:
+                return "missing" in listed or ("unseen" in listed and name in self.missing_is_unseen)
+            if {"rare", "unseen"} & {*listed} and str(cell) not in self._common(name):
+                return True
             return repr(cell) in listed or (
-                isinstance(cell, str) and cell not in ("missing", "rare") and cell in listed
+                isinstance(cell, str) and cell not in ("missing", "rare", "unseen") and cell in listed
             )
 
         def as_call(found):

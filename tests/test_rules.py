@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 from any_tree import KINDS, Reader, any_model, applicants, asking, holding, rule_numbers
 from databases import records
@@ -98,7 +99,7 @@ def printed(model):
         (among(MADE), "job is not 'Self-made' or job is missing", "job is 'Self-made'"),
         (
             among(SELF, SALES, NO_JOB),
-            "job not in ['Sales', 'Self', missing]",
+            "job in ['Mgr', 'Self-made', unseen]",
             "job in ['Sales', 'Self', missing]",
         ),
         (
@@ -151,6 +152,37 @@ def test_a_long_list_gives_way_to_the_short_one_with_rare():
     model = holding(table, np.arange(1001) % 2, lambda _, rows: asking([(0, among(*range(1, 10)))], rows))
     assert printed(model)[0] == "town in ['a', rare, missing]"
     assert "In town, rare is any value other than a, b, c" in gpdt.export_text(model)
+
+
+@pytest.mark.parametrize(
+    ("values", "asked", "other_side"),
+    [
+        ([*"abc"], "x in ['a', 'b']", "x in ['c', unseen]"),
+        ([*"abc"], "x in ['a', 'b', missing]", "x in ['c', unseen]"),
+        ([*"abc", None], "x in ['a', 'b']", "x not in ['a', 'b'] or x is missing"),
+        (["a", "b", "unseen"], "x in ['a', 'b']", "x in ['unseen', unseen]"),
+        ([False, False, True], "x is False", "x in [True, missing]"),
+        ([False, True, None], "x is True", "x in [False, missing]"),
+    ],
+)
+def test_either_side_of_a_set_is_short_and_parts_all_values_alike(values, asked, other_side):
+    table, later = pd.DataFrame({"x": values * 12}), pd.DataFrame({"x": [*values, None, "new"]})
+    y = np.arange(len(table)) % 2
+    model = gpdt.C45Classifier().fit(table, (table.index == 0) * 1).with_split(0, asked, table, y)
+    assert set(printed(model)) == {asked, other_side}
+    pasted = model.with_split(0, other_side, table, y)
+    rows = later[:-1] if values[0] is False else later
+    assert len({*zip(model.apply(rows), pasted.apply(rows), strict=True)}) == 2
+
+
+def test_a_sum_is_pasted_without_the_missing_values_that_cannot_reach_it():
+    table = LOANS.assign(age=LOANS["age"].mask(LOANS.index % 7 == 0))
+    model = gpdt.C45Classifier().fit(table, (table.index == 0) * 1).with_split(0, "debt > 2", table, BAD)
+    model = model.with_split(2, "age + debt > 40", table, BAD)
+    assert printed(model)[2] == (text := "age + debt <= 40 or age is missing")
+    assert model.with_split(2, text, table, BAD).tree_ == model.tree_
+    with pytest.raises(ValueError, match="add: or debt is missing"):
+        model.with_split(0, text, table, BAD)
 
 
 def test_a_risk_tree_in_full():
@@ -239,7 +271,7 @@ def test_figures_that_the_rows_do_not_give():
     assert unlabelled[["observed", "low", "high", "lift"]].isna().all(axis=None)
     with pytest.raises(ValueError, match="without the rows X"):
         gpdt.rules(model, y=BAD)
-    with pytest.raises(ValueError, match="label '0', which the model never saw"):
+    with pytest.raises(ValueError, match="label '0' in row 0, which is not among"):
         gpdt.rules(model, LOANS, BAD.astype("str"))
 
 
@@ -287,7 +319,7 @@ def test_explain_follows_one_row():
         "so  class 1  (rule 2: 4 rows, P(1) 90%, observed 100%)\n"
     )
     row = {"sex": "male", "age": None, "extra": 1}
-    for form in (row, pd.Series(row), pd.DataFrame([row]), [np.nan, "male"]):
+    for form in (row, pd.Series(row), pd.DataFrame([row]), polars.LazyFrame([row]), [np.nan, "male"]):
         assert gpdt.explain(model, form) == expected
     with pytest.raises(ValueError, match="no column 'age'"):
         gpdt.explain(model, {"sex": "male"})

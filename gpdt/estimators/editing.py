@@ -9,13 +9,12 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpdt.checks import check_integer
 from gpdt.problem.dataset import Dataset
 from gpdt.problem.encoding import Encoder
-from gpdt.problem.inputs import as_frequencies, as_labels, as_quantities, as_table
+from gpdt.problem.inputs import as_frequencies, as_table, as_targets
 from gpdt.problem.training import Training
 from gpdt.trees.conditions import parse_condition
 from gpdt.trees.importance import column_importances
@@ -53,11 +52,11 @@ class Editable:
             A fitted copy.
         """
         self._check_node(node)
-        encoder, question, _ = parse_condition(condition, self.encoder_)
-        training, tree = (
-            self._training(encoder, X, y, sample_weight),
-            self.tree_.with_question(node, question),
-        )
+        training = self._training(self.encoder_, X, y, sample_weight)
+        encoder, question, _ = parse_condition(condition, self.encoder_, _present(self.tree_, node, training))
+        if len(encoder.features) > len(self.encoder_.features):
+            training = self._training(encoder, X, y, sample_weight)
+        tree = self.tree_.with_question(node, question)
         if not self.tree_.is_leaf[node] and _changes_sides(self.tree_, tree, node, training.real):
             left, right = tree.left.copy(), tree.right.copy()
             left[node], right[node] = right[node], left[node]
@@ -110,7 +109,7 @@ class Editable:
         table = as_table(X)
         validate_data(self, table, reset=False, skip_check_array=True)
         classes = getattr(self, "classes_", np.empty(0))
-        targets = _class_numbers(classes, y, len(table)) if len(classes) else as_quantities(y, len(table))
+        targets = as_targets(y, len(table), classes)
         weights = as_frequencies(sample_weight, len(table))
         rows = Dataset(encoder.transform(table), targets, weights, len(classes))
         return Training.of(rows, classes, encoder, getattr(self, "class_weight", None))
@@ -127,16 +126,15 @@ class Editable:
         return model
 
 
-def _class_numbers(classes: np.ndarray, y: Any, n_rows: int) -> np.ndarray:
-    labels = as_labels(y, n_rows)
-    numbers = pd.Index(classes).get_indexer(labels)
-    if (numbers < 0).any():
-        row = int(numbers.argmin())
-        raise ValueError(
-            f"y has the label {labels[row : row + 1].tolist()[0]!r} in row {row},"
-            f" which is not among the model's classes {classes.tolist()}."
-        )
-    return numbers
+def _present(tree: Tree, node: int, training: Training) -> set[int]:
+    """The columns that have missing values, but none in the rows that reach a node."""
+    X, leaves = training.real.X, tree.apply(training.real.X)
+    return {
+        feature.column
+        for feature, number in training.encoder.numbers.items()
+        if feature.kind == "missing"
+        and not tree.summed_up(np.bincount(leaves, X[:, number], tree.n_nodes))[node]
+    }
 
 
 def _changes_sides(old: Tree, new: Tree, node: int, rows: Dataset) -> bool:

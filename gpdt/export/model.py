@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,7 +14,7 @@ from gpdt.export.conditions import Condition, Range, Terms, given, merged, sides
 from gpdt.problem.dataset import Dataset
 from gpdt.problem.encoding import Encoder
 from gpdt.problem.features import Column, Feature
-from gpdt.problem.inputs import as_frequencies, as_labels, as_quantities
+from gpdt.problem.inputs import as_frequencies, as_targets
 from gpdt.trees.linear import LinearLeaf
 from gpdt.trees.tree import Tree
 
@@ -164,11 +163,5 @@ def encoded_rows(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> D
     """Labelled rows in the features and the class numbers of a fitted model."""
     encoded = estimator._encode(X)
     weights = as_frequencies(sample_weight, len(encoded))
-    if not hasattr(estimator, "classes_"):
-        return Dataset(encoded, as_quantities(y, len(encoded)), weights, 0)
-    labels = as_labels(y, len(encoded))
-    codes = pd.Index(estimator.classes_).get_indexer(labels)
-    if (codes < 0).any():
-        unknown, known = labels[codes < 0].tolist()[0], estimator.classes_.tolist()
-        raise ValueError(f"y has the label {unknown!r}, which the model never saw. It knows {known}.")
-    return Dataset(encoded, codes, weights, len(estimator.classes_))
+    classes = getattr(estimator, "classes_", np.empty(0))
+    return Dataset(encoded, as_targets(y, len(encoded), classes), weights, len(classes))

@@ -9,7 +9,7 @@ from gpdt.export.formulas import Clipped, scores
 from gpdt.export.leaves import outcome, probability_of
 from gpdt.export.mixed import settled_case
 from gpdt.export.model import Model
-from gpdt.export.phrases import says_rare
+from gpdt.export.phrases import names_others, others
 from gpdt.export.wording import category, name, number, percent
 from gpdt.trees.rounding import out_of_reach
 
@@ -69,17 +69,20 @@ def _on_categories(model: Model) -> Iterator[str]:
     rules = (side for leaf in model.leaves for side in model.rules[leaf])
     rare = set()
     for side in {*model.branches.values(), *rules, *_operands(model)}:
-        if isinstance(side, Members) and says_rare(model, side):
+        if isinstance(side, Members) and names_others(model, side):
             rare.add(side.column)
         elif isinstance(side, Range):
             rare.update(feature.column for feature, _ in side.terms if feature.kind == "other")
     for place in dict.fromkeys(feature.column for feature in model.features):
         column = model.encoder.all_columns[place]
-        start, known = f"In {name(column)},", ", ".join(map(category, column.categories))
+        start, known = f"In {name(column)},", ", ".join(map(category, column.known))
         if model.is_either_or(place):
-            yield f"{start} a missing value or anything but {known} counts as {category(column.otherwise)}."
+            rarer, commoner = map(category, (*column.categories, column.otherwise))
+            yield f"{start} a missing value or anything but {rarer} counts as {commoner}."
         elif place in rare:
-            yield f"{start} rare is any value{f' other than {known}' if known else ''}."
+            text = f"{start} {others(model, place)} is any value{f' other than {known}' if known else ''}."
+            is_with_missing = others(model, place) == "unseen" and not model.names_missing(place)
+            yield text + " So is a missing value." * is_with_missing
 
 
 def _operands(model: Model) -> list[Clipped | Range | Members]:

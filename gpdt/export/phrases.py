@@ -75,25 +75,35 @@ def _members(model: Model, side: Members) -> str:
     subject = name(column)
     if not side.inside or not side.outside:
         return "always" if side.inside else "never"
-    unsaid = _left_to_a_note(model, side)
-    inside, outside = (
-        [value for value in each if value not in unsaid] for each in (side.inside, side.outside)
-    )
-    if Unnamed.OTHER not in inside or says_rare(model, side):
+    inside, outside = _said(model, side)
+    if Unnamed.OTHER not in inside:
         return f"{subject} {_among(inside, 'is', 'in')}"
+    if names_others(model, side):  # a missing value may be unseen, but is never rare
+        word = others(model, side.column)
+        return f"{subject} {_among(side.inside if word == 'rare' else inside, 'is', 'in', word)}"
     text = f"{subject} {_among(outside, 'is not', 'not in')}"
     return f"{text} or {subject} is missing" if Unnamed.MISSING in inside else text
 
 
-def says_rare(model: Model, side: Members) -> bool:
-    """Whether to list the values inside, "rare" among them, since those outside are many more."""
-    common = model.encoder.all_columns[side.column].categories
-    return (
-        Unnamed.OTHER in side.inside
-        and Feature(side.column, "other") in model.encoder.numbers
-        and len(side.outside) > 2 * len(side.inside)
-        and all(value in common or value is Unnamed.MISSING for value in side.outside)
+def others(model: Model, place: int) -> str:
+    """The word for all the categories of a column that the model has no name for."""
+    return "rare" if Feature(place, "other") in model.encoder.numbers else "unseen"
+
+
+def names_others(model: Model, side: Members) -> bool:
+    """Whether to list the values inside, with the word for the others, as those outside are no fewer."""
+    inside, outside = _said(model, side)
+    common = {*model.encoder.all_columns[side.column].known, Unnamed.MISSING}
+    return Unnamed.OTHER in inside and len(inside) <= len(outside) and common.issuperset(outside)
+
+
+def _said(model: Model, side: Members) -> tuple[list[Value], list[Value]]:
+    """The values inside and outside that a condition has to account for."""
+    unsaid = _left_to_a_note(model, side)
+    inside, outside = (
+        [v for v in values if v not in unsaid] or [*values] for values in (side.inside, side.outside)
     )
+    return inside, outside
 
 
 def _left_to_a_note(model: Model, side: Members) -> list[Value]:
@@ -102,12 +112,16 @@ def _left_to_a_note(model: Model, side: Members) -> list[Value]:
         return list(Unnamed)
     is_alone = (Unnamed.MISSING,) in (side.inside, side.outside)
     is_apart = (Unnamed.MISSING in side.inside) != (Unnamed.OTHER in side.inside)
-    is_said = model.names_missing(side.column) or is_alone or is_apart or says_rare(model, side)
-    return [] if is_said else [Unnamed.MISSING]
+    is_said = model.names_missing(side.column) or is_alone or is_apart
+    unsaid: list[Value] = [] if is_said else [Unnamed.MISSING]
+    known = model.encoder.all_columns[side.column].known
+    is_boolean = len(known) == 2 and all(isinstance(value, bool) for value in known)
+    return unsaid + [Unnamed.OTHER] * is_boolean
 
 
-def _among(values: Sequence[Value], one: str, several: str) -> str:
+def _among(values: Sequence[Value], one: str, several: str, other: str = "rare") -> str:
+    words = {Unnamed.OTHER: other, Unnamed.MISSING: "missing"}
     if len(values) == 1:
-        return f"{one} {values[0].value if isinstance(values[0], Unnamed) else category(values[0])}"
+        return f"{one} {words[values[0]] if isinstance(values[0], Unnamed) else category(values[0])}"
     named = sorted((v for v in values if not isinstance(v, Unnamed)), key=lambda v: (isinstance(v, str), v))
-    return f"{several} [{', '.join([*map(repr, named), *(v.value for v in Unnamed if v in values)])}]"
+    return f"{several} [{', '.join([*map(repr, named), *(words[v] for v in Unnamed if v in values)])}]"

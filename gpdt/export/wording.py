@@ -30,7 +30,7 @@ def name(column: Column, *, is_operand: bool = False) -> str:
 def category(value: Any) -> str:
     """A category after "is": a single word as it is, and other text in quotes."""
     is_word = isinstance(value, str) and value.isidentifier() and not keyword.iskeyword(value)
-    return value if is_word and value not in ("missing", "rare") else repr(value)
+    return value if is_word and value not in ("missing", "rare", "unseen") else repr(value)
 
 
 def number(value: float) -> str:

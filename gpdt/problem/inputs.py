@@ -116,6 +116,19 @@ def as_labels(y: Any, n_rows: int) -> np.ndarray:
     return labels
 
 
+def as_targets(y: Any, n_rows: int, classes: np.ndarray) -> np.ndarray:
+    """For a fitted model, each label's number among its `classes` or, if it has none, the quantities."""
+    if not len(classes):
+        return as_quantities(y, n_rows)
+    numbers = pd.Index(classes).get_indexer(labels := as_labels(y, n_rows))
+    if (is_unknown := numbers < 0).any():
+        raise ValueError(
+            f"y has the label {labels[is_unknown].tolist()[0]!r} in row {is_unknown.argmax()},"
+            f" which is not among the model's classes {classes.tolist()}."
+        )
+    return numbers
+
+
 def as_frequencies(sample_weight: Any, n_rows: int) -> np.ndarray:
     """The weights, scaled up if they total less than the number of rows that have any."""
     if sample_weight is None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import math
+from collections.abc import Container
 from typing import NamedTuple
 
 from gpdt.problem.encoding import Encoder
@@ -23,12 +24,15 @@ class ParsedCondition(NamedTuple):
     yes_is_right: bool
 
 
-def parse_condition(text: str, encoder: Encoder) -> ParsedCondition:
-    """The split that asks `text`. A missing value says no to a comparison, unless the text says otherwise."""
+def parse_condition(text: str, encoder: Encoder, present: Container[int] = ()) -> ParsedCondition:
+    """The split that asks `text`. A missing value says no to a comparison, unless the text says otherwise.
+
+    The `present` columns are not missing where the split is asked, so the text need not speak of them.
+    """
     if not isinstance(text, str) or len(text) > MAX_LENGTH:
         raise ValueError(f"A condition is a text of at most {MAX_LENGTH:,} characters, not {text!r:.80}.")
     try:
-        return _split(ast.parse(as_python(text, encoder), mode="eval").body, encoder)
+        return _split(ast.parse(as_python(text, encoder), mode="eval").body, encoder, present)
     except (SyntaxError, RecursionError, MemoryError, OverflowError):  # the last three: absurd depth or size
         message = (
             f"The condition {text!r} cannot be parsed. Write it like {FORMS}; odd names go in `backticks`."
@@ -38,15 +42,17 @@ def parse_condition(text: str, encoder: Encoder) -> ParsedCondition:
     raise ValueError(message)
 
 
-def _split(node: ast.expr, encoder: Encoder) -> ParsedCondition:
+def _split(node: ast.expr, encoder: Encoder, present: Container[int]) -> ParsedCondition:
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-        opposite = _split(node.operand, encoder)
+        opposite = _split(node.operand, encoder, present)
         return opposite._replace(yes_is_right=not opposite.yes_is_right)
     places = [column_of(each, encoder) for each in ast.walk(node) if isinstance(each, ast.Subscript)]
     categorical = [place for place in places if encoder.all_columns[place].median is None]
     if categorical and isinstance(node, ast.BoolOp) and len(set(places)) > 1:
         raise ValueError(TWO_QUESTIONS)
-    return _category_split(node, categorical[0], encoder) if categorical else _number_split(node, encoder)
+    if categorical:
+        return _category_split(node, categorical[0], encoder)
+    return _number_split(node, encoder, present)
 
 
 def _on_indicators(features: list[Feature], encoder: Encoder, yes_is_right: bool) -> ParsedCondition:
@@ -55,7 +61,7 @@ def _on_indicators(features: list[Feature], encoder: Encoder, yes_is_right: bool
     return ParsedCondition(encoder, Question(terms, -0.5), yes_is_right)
 
 
-def _number_split(node: ast.expr, encoder: Encoder) -> ParsedCondition:
+def _number_split(node: ast.expr, encoder: Encoder, present: Container[int]) -> ParsedCondition:
     """One comparison, perhaps with "or x is missing" or with "and x is not missing" for its columns."""
     comparisons, stated = [], {}
     for part in node.values if isinstance(node, ast.BoolOp) else [node]:
@@ -76,11 +82,11 @@ def _number_split(node: ast.expr, encoder: Encoder) -> ParsedCondition:
         raise ValueError(TWO_QUESTIONS)
     weights, bias, yes_is_right = sums[0]
     columns, missing_right = encoder.all_columns, missing_says_yes == yes_is_right
-    unstated = [place for place in weights if place not in stated and missing_says_yes]
+    unstated = [place for place in weights if missing_says_yes and place not in stated]
     for place in unstated:
-        if columns[place].has_missing:
+        if columns[place].has_missing and place not in present:
             raise ValueError(f"all missing values go one way, so add: or {columns[place].name} is missing.")
-    flagged = [place for place in weights if place not in unstated]
+    flagged = [place for place in weights if place not in unstated or columns[place].has_missing]
     if len(weights) == 1 and Feature(place := flagged[0], "missing") not in encoder.numbers:
         # No indicator is needed where the median, which stands in for a missing number, goes the same way.
         median_right = weights[place] * (columns[place].median or 0.0) + bias > 0
@@ -128,6 +134,8 @@ def _category_split(node: ast.expr, place: int, encoder: Encoder) -> ParsedCondi
                 return {missing}
             case ast.Name("rare") if column.otherwise is None:
                 return {other, *(Feature(place, "category", each) for each in column.rare)}
+            case ast.Name("unseen"):  # as a missing value is, to a model that has no indicator for it
+                return {other} if missing in encoder.numbers else {other, missing}
             case ast.List(values) | ast.Tuple(values) | ast.Set(values):
                 return set().union(*map(answers, values))
         value = node.id if isinstance(node, ast.Name) else literal(node)

@@ -10,7 +10,7 @@ from typing import Any
 from gpdt.problem.encoding import Encoder
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`"""
-NEEDS_QUOTES = re.compile(r"and|or|not|in|is|missing|rare|[-+]?[.\d]+(e[-+]?\d+)?|\W*")
+NEEDS_QUOTES = re.compile(r"and|or|not|in|is|missing|rare|unseen|[-+]?[.\d]+(e[-+]?\d+)?|\W*")
 CONSTANT = -1  # in a sum, the key of the term that has no column
 
 
