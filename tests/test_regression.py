@@ -117,3 +117,9 @@ def test_logistic_leaves_beat_constant_ones_on_a_smooth_risk(rng, n_classes):
     )
     losses = [log_loss(labels[1000:], model.predict_proba(rows[1000:])) for model in (constant, logistic)]
     assert losses[1] < losses[0] - 0.01
+
+
+def test_huge_units_give_the_same_linear_leaves():
+    plain, huge = (fit(X[:300] * unit, Y[:300] * unit, features_per_leaf=2) for unit in (1, 1e200))
+    assert huge.feature_importances_ == pytest.approx(plain.feature_importances_, abs=0.05)
+    assert np.abs(huge.predict(X * 1e200) / 1e200 - plain.predict(X)).mean() < 0.1 * Y.std()

@@ -143,3 +143,10 @@ def test_a_users_primitive_is_tried_as_the_built_in_ones_are(rng):
     X = pd.DataFrame(rng.normal(size=(1000, 3)), columns=list("xyz"))
     model = fit(X, y := np.hypot(X["x"], X["y"]) > 1, configure=configure)
     assert model.get_n_leaves() == 2 and model.score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("features_per_leaf", [0, 2])
+def test_one_class_earns_no_split_and_no_formula(features_per_leaf):
+    X, _ = passengers()
+    tree = fit(X, ["paid"] * len(X), features_per_leaf=features_per_leaf).tree_
+    assert (tree.n_leaves, tree.linear) == (1, None)

@@ -54,8 +54,8 @@ def linear_leaf(
             exact.append(coefficients * stretch / regressors.spreads[at] / spread / span)
     if not groups:
         return None
-    noise = max(math.sqrt(problem.penalties.noise), 1e-3 * scores.std() / stretch) * stretch
-    tolerance = TOLERANCE * (noise if problem.link == "identity" else 1.0)
+    noise = max(math.sqrt(problem.penalties.noise), 1e-3 * (scores / stretch).std()) * stretch
+    tolerance = TOLERANCE * (noise if problem.link == "identity" else 1.0) or 1e-300
     weights, intercepts = _round(
         np.array(exact).T, np.array(values), scores, problem.rows.weights[rows], tolerance
     )
@@ -96,12 +96,10 @@ def _round(
     means = np.average(values, axis=1, weights=masses)
     for digits in range(1, FULL_DIGITS + 1):
         weights = np.vectorize(with_digits)(exact, digits)
-        if ((weights - exact) @ (values - means[:, None])).std(axis=1).max() <= tolerance:
+        if ((weights - exact) @ (values - means[:, None]) / tolerance).std(axis=1).max() <= 1:
             break
     intercepts = np.average(scores, axis=1, weights=masses) - weights @ means
-    return weights, [
-        round(each, -math.floor(math.log10(tolerance or 1e-300))) for each in intercepts.tolist()
-    ]
+    return weights, [round(each, -math.floor(math.log10(tolerance))) for each in intercepts.tolist()]
 
 
 def _score_bounds(

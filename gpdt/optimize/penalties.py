@@ -52,8 +52,11 @@ def penalised(problem: Problem, noise: Noise) -> Problem:
     # The real rows' noise moves a leaf by their share, and so gains that share squared.
     chance = noise.dispersion * max(problem.real_share**2, tuning.TEACHER_NOISE)
     extra = max(int(np.count_nonzero(problem.data.class_totals())) - 2, 0)  # a value's further parameters
+    is_constant = problem.data.y.min() == problem.data.y.max()
 
     def penalty(n_parameters: float, share: float) -> float:
+        if is_constant:  # any share of a loss of 0 would let rounding errors earn leaves
+            return total
         whole = total * noise.root_loss * n_parameters / (tuning.LEAF_NOISE + extra)
         wanted = chance * n_parameters + share * total * noise.mean_loss
         return min(max(wanted, LEAST_PENALTY * whole), LARGEST_PENALTY * whole)

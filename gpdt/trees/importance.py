@@ -23,9 +23,9 @@ def column_importances(tree: Tree, training: Training, shown: Tree) -> np.ndarra
         terms = [term for term in terms if term[0] in shown.used_features]
         spreads = [1.0] * len(terms)
         if len({encoder.features[feature].column for feature, _ in terms}) > 1 and len(rows):
-            spreads = [
-                deviation(weight * data.X[rows, feature], data.weights[rows]) for feature, weight in terms
-            ]
+            parts = np.array([weight * data.X[rows, feature] for feature, weight in terms])
+            parts /= np.abs(parts).max() or 1  # or their squares could overflow
+            spreads = [deviation(part, data.weights[rows]) for part in parts]
         for (feature, _), spread in zip(terms, spreads, strict=True):
             sources = encoder.sources(encoder.features[feature])
             importances[sources] += max(fall, 0) * spread / (sum(spreads) or 1) / max(len(sources), 1)
