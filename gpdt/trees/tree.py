@@ -14,6 +14,7 @@ from gpdt.problem.dataset import Dataset
 from gpdt.problem.question import Question
 from gpdt.trees import routing
 from gpdt.trees.linear import LinearLeaf
+from gpdt.trees.nodes import Nodes, asking, in_preorder, spliced
 
 Terms = Sequence[tuple[int, float]]
 
@@ -297,18 +298,7 @@ class Tree:
 
     def with_question(self, node: int, question: Question) -> Tree:
         """The tree that asks this at `node`. A leaf there gets two children that answer as it did."""
-        arrays = self._per_node(len(question.terms), len(question.missing))
-        if self.left[node] < 0:
-            copied = np.array([*range(self.n_nodes), node, node])
-            arrays = {name: array.take(copied, axis=0) for name, array in arrays.items()}
-            arrays["left"][node], arrays["right"][node] = self.n_nodes, self.n_nodes + 1
-        arrays["features"][node], arrays["weights"][node], arrays["missing"][node] = -1, 0, -1
-        for place, (feature, weight) in enumerate(question.terms):
-            arrays["features"][node, place], arrays["weights"][node, place] = feature, weight
-        arrays["missing"][node, : len(question.missing)] = question.missing
-        arrays["bias"][node] = question.bias
-        arrays["missing_right"][node] = question.missing_right and len(question.missing) > 0
-        return self._of(arrays) if self.left[node] >= 0 else self._in_preorder(arrays, 0)
+        return self._of(asking(self._per_node(), node, question))
 
     def grafted(self, node: int, subtree: Tree) -> Tree:
         """The tree with `subtree` in place of all that hangs from `node`, numbered anew in preorder."""
@@ -316,56 +306,17 @@ class Tree:
             if self.derived:
                 raise ValueError("The two trees number their derived features differently.")
             return replace(self, derived=subtree.derived).grafted(node, subtree)
-        widths = np.max([(tree.features.shape[1], tree.missing.shape[1]) for tree in (self, subtree)], axis=0)
-        own, other = self._per_node(*widths), subtree._per_node(*widths)
-        for side in ("left", "right"):
-            own[side][own[side] == node] = self.n_nodes
-            other[side][other[side] >= 0] += self.n_nodes
-        if "linear" in own.keys() | other.keys():
-            for arrays in (own, other):
-                arrays.setdefault("linear", np.full(len(arrays["left"]), None))
-        both = {name: np.concatenate([own[name], other[name]]) for name in own if name in other}
-        return self._in_preorder(both, 0 if node else self.n_nodes)
+        return self._of(spliced(self._per_node(), node, subtree._per_node()))
 
     def rewired(self, left: np.ndarray, right: np.ndarray, root: int = 0) -> Tree:
         """The nodes that `root` reaches through these children, numbered anew in preorder."""
-        return self._in_preorder(self._per_node() | {"left": left, "right": right}, root)
+        return self._of(in_preorder(self._per_node() | {"left": left, "right": right}, root))
 
-    def _per_node(self, n_terms: int = 0, n_missing: int = 0) -> dict[str, np.ndarray]:
-        """Copies of the arrays that have an entry for each node, with room for so many terms."""
-        arrays = {name: array.copy() for name in _PER_NODE if (array := getattr(self, name)) is not None}
-        for name, width, filler in (
-            ("features", n_terms, -1),
-            ("weights", n_terms, 0),
-            ("missing", n_missing, -1),
-        ):
-            if (lack := width - arrays[name].shape[1]) > 0:
-                arrays[name] = np.hstack([arrays[name], np.full((self.n_nodes, lack), filler)])
+    def _per_node(self) -> Nodes:
+        arrays = {name: array for name in _PER_NODE if (array := getattr(self, name)) is not None}
         if self.linear:
             arrays["linear"] = np.fromiter(self.linear, object, self.n_nodes)
         return arrays
-
-    def _in_preorder(self, arrays: dict[str, np.ndarray], root: int) -> Tree:
-        left, right = arrays["left"].tolist(), arrays["right"].tolist()
-        order, waiting = [], [root]
-        while waiting:
-            order.append(node := waiting.pop())
-            if left[node] >= 0:
-                waiting += [right[node], left[node]]
-        kept, numbers = np.array(order), np.full(len(left) + 1, -1)  # the spare last entry maps -1 to itself
-        numbers[kept] = np.arange(len(kept))
-        arrays = {name: array.take(kept, axis=0) for name, array in arrays.items()}
-        arrays["left"], arrays["right"] = numbers[arrays["left"]], numbers[arrays["right"]]
-        is_leaf = arrays["left"] < 0
-        for name, filler in (
-            ("features", -1),
-            ("weights", 0),
-            ("bias", 0),
-            ("missing", -1),
-            ("missing_right", 0),
-        ):
-            arrays[name][is_leaf] = filler
-        return self._of(arrays)
 
     def _of(self, arrays: dict[str, Any]) -> Tree:
         models = tuple(np.where(arrays["left"] < 0, arrays["linear"], None)) if "linear" in arrays else ()
