@@ -66,7 +66,7 @@ def random_model(X, y, n_terms, depth, seed):
 
 
 def passengers(n_rows=300, seed=0):
-    """Numbers and categories, with gaps, and a label that depends on several of them."""
+    """Numbers and categories, with missing values, and a label that depends on several of them."""
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(
         {
@@ -77,13 +77,13 @@ def passengers(n_rows=300, seed=0):
             "crew": rng.random(n_rows) < 0.2,
         }
     )
-    luck = 40 * (X["sex"] == "female") + X["fare"] - X["age"] + 25 * (X["port"] == "Cork") - 30 * X["crew"]
-    y = pd.Series(np.where(luck + rng.normal(0, 5, n_rows) > 5, "yes", "no"), name="saved")
+    score = 40 * (X["sex"] == "female") + X["fare"] - X["age"] + 25 * (X["port"] == "Cork") - 30 * X["crew"]
+    y = pd.Series(np.where(score + rng.normal(0, 5, n_rows) > 5, "yes", "no"), name="saved")
     return X.mask((rng.random(X.shape) < 0.15) & X.columns.isin(["age", "port"])), y
 
 
 def newcomers(X, seed=1):
-    """The rows of X, and as many again that mix its values with gaps and unseen categories."""
+    """The rows of X, and as many again that mix its values with missing values and unseen categories."""
     rng = np.random.default_rng(seed)
     mixed = pd.DataFrame({name: rng.permutation(cells.to_numpy()) for name, cells in X.items()})
     for name in mixed.columns[[dtype == "str" for dtype in X.dtypes]]:

@@ -13,7 +13,7 @@ from terminal import TABLE, X, Y, command_fixture  # noqa: F401
 
 import gpdt
 from gpdt.cli import predicting
-from gpdt.io.tables.matching import read_labelled
+from gpdt.io.labelled import read_labelled
 from gpdt.io.tables.table import Hints
 from gpdt.problem.encoding import Encoder
 

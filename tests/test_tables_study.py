@@ -9,8 +9,8 @@ import pytest
 from terminal import TABLE, X, Y, command_fixture  # noqa: F401
 
 import gpdt
+from gpdt.io.study import make_study
 from gpdt.io.tables.read import open_table
-from gpdt.io.tables.study import make_study
 from gpdt.io.tables.table import Hints
 
 C45 = "--method c45 --folds 0"

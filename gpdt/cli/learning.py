@@ -15,8 +15,8 @@ from gpdt.cli.settings import METHODS, Settings, estimator
 from gpdt.estimators.folds import Rows
 from gpdt.estimators.refitting import was_interrupted
 from gpdt.export.wording import count_of, words
+from gpdt.io.study import Study, make_study
 from gpdt.io.tables.read import naming, open_table
-from gpdt.io.tables.study import Study, make_study
 from gpdt.report.comparison import Comparison, cross_validate
 from gpdt.report.goal import Goal
 from gpdt.report.rivals import rivals

@@ -15,7 +15,7 @@ from gpdt.estimators.folds import Rows
 from gpdt.export.model import Model
 from gpdt.export.notes import notes
 from gpdt.export.wording import count_of
-from gpdt.io.tables.matching import read_labelled
+from gpdt.io.labelled import read_labelled
 from gpdt.io.tables.table import Hints
 from gpdt.report.figures import rule_table
 from gpdt.report.validation import Validation

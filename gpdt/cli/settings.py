@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import gpdt
-from gpdt.io.tables.study import Study, find_all
+from gpdt.io.study import Study, find_all
 from gpdt.io.tables.table import Hints, Table
 from gpdt.problem.losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES
 

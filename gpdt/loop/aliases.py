@@ -60,7 +60,8 @@ def selected(toolbox: base.Toolbox, individuals: list[Individual], count: int) -
 
 def surviving(toolbox: base.Toolbox, parents: list[Individual], children: list[Individual]) -> Any:
     """A `survive` of the form `(individuals, k)`, as DEAP's selections are, picks from both generations."""
-    if list(inspect.signature(toolbox.survive).parameters)[1:2] == ["k"]:
+    parameters = inspect.signature(toolbox.survive).parameters.values()
+    if [each.name for each in parameters if each.kind != each.VAR_KEYWORD][1:2] == ["k"]:
         return toolbox.survive(parents + children, len(parents))
     return toolbox.survive(parents, children)
 

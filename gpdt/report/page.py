@@ -19,7 +19,7 @@ from gpdt.export.notes import notes
 from gpdt.export.phrases import conditions
 from gpdt.export.table import rules
 from gpdt.export.wording import count_of, words
-from gpdt.io.tables.study import Study
+from gpdt.io.study import Study
 from gpdt.plots.canvas import Image, as_image
 from gpdt.plots.curves import plot_evolution, plot_size_curve
 from gpdt.plots.splits import plot_splits

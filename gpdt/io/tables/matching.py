@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,40 +13,12 @@ import pandas as pd
 from gpdt.io.tables.amounts import read_numbers, refuse_infinity
 from gpdt.io.tables.columns import MISSING_TEXT, MISSING_WORDS, folded
 from gpdt.io.tables.numbers import parse
-from gpdt.io.tables.read import naming, open_table
+from gpdt.io.tables.read import open_table
 from gpdt.io.tables.table import Hints, Spellings, Table, tidy, warn
-from gpdt.io.tables.targets import keep_labelled
 from gpdt.problem.features import Column
 
 FLAGS = {True: ["1", "yes", "y", "t"], False: ["0", "no", "n", "f"]}
 NO_CATEGORY = MISSING_TEXT | MISSING_WORDS
-
-
-class Labelled(NamedTuple):
-    X: pd.DataFrame
-    y: pd.Series
-    weights: pd.Series | None
-    notes: list[str]
-
-
-def read_labelled(
-    path: Path, hints: Hints, model: Any, *, target: str | None = None, weight: str | None = None
-) -> Labelled:
-    """Later rows with their targets, as a fitted estimator knows them."""
-    with naming(path):
-        if not (target := target or model.target_name_):
-            raise ValueError("the model does not know its target's name; give it with --target")
-        name = (table := open_new_rows(path, hints, model)).find(target, _names(model))
-        if hasattr(model, "classes_"):
-            y, is_unseen = _match(Spellings(table, name), known := model.classes_.tolist())
-            if is_unseen.any():
-                found = f"{table.place(name, is_unseen)}: {y[is_unseen].iloc[0]!r}"
-                raise ValueError(f"{found} is none of the model's labels, such as {str(known[:10])[1:-1]}")
-        else:
-            reading = getattr(model, "target_reading_", None)
-            y = _read_numbers(table, name, Column(name, 0.0, reading=reading)).astype(float)
-        y, weights = keep_labelled(table, y, weight and table.find(weight))
-        return Labelled(read_as_in_training(table, model, is_labelled=True), y, weights, table.notes)
 
 
 def open_new_rows(path: Path, hints: Hints, model: Any) -> Table:
@@ -70,7 +42,7 @@ def open_new_rows(path: Path, hints: Hints, model: Any) -> Table:
 
 def read_as_in_training(table: Table, model: Any, *, is_labelled: bool = False) -> pd.DataFrame:
     """The model's columns, whatever these rows alone suggest. Those that it never reads may be absent."""
-    encoder, names, found = model.encoder_, _names(model), {}
+    encoder, names, found = model.encoder_, training_names(model), {}
     needed = {
         place for each in model.tree_.used_features for place in encoder.sources(encoder.features[each])
     }
@@ -83,25 +55,25 @@ def read_as_in_training(table: Table, model: Any, *, is_labelled: bool = False) 
 
 def _read(table: Table, name: str, column: Column, warns: bool) -> pd.Series:
     if column.median is None:
-        values, is_unseen = _match(Spellings(table, name), [*column.known, *column.rare])
+        values, is_unseen = match_categories(Spellings(table, name), [*column.known, *column.rare])
         if warns and is_unseen.any() and (column.rare or not column.has_rare):
             example = f"such as {values[is_unseen].iloc[0]!r}, in {is_unseen.sum():,} of the rows"
             warn(f"column {name!r} has a value unseen in training, {example}")
     else:
-        values = _read_numbers(table, name, column)
+        values = read_trained_numbers(table, name, column)
     if warns and not column.has_missing and (count := values.isna().sum()):
         warn(f"column {name!r} is empty in {count:,} of the rows, though in training it never was")
     return values
 
 
-def _names(model: Any) -> Collection[str]:
+def training_names(model: Any) -> Collection[str]:
     """Of the training file's columns, as far as the model knows them. None can stand in for another."""
     columns = model.encoder_.columns
     lookalikes = (name for column in columns for name in (column.reading or {}).get("alike", ()))
     return {*(str(column.key) for column in columns), *lookalikes, model.target_name_ or ""}
 
 
-def _read_numbers(table: Table, name: str, column: Column) -> pd.Series:
+def read_trained_numbers(table: Table, name: str, column: Column) -> pd.Series:
     reading = column.reading or {}
     learnt = reading.get("decimal") or ("" if column.is_whole else None)
     values = refuse_infinity(table, read_numbers(table, name, learnt=learnt, is_new=True))
@@ -118,7 +90,7 @@ def _read_numbers(table: Table, name: str, column: Column) -> pd.Series:
     return values
 
 
-def _match(cells: Spellings, known: Sequence[Any]) -> tuple[pd.Series, np.ndarray]:
+def match_categories(cells: Spellings, known: Sequence[Any]) -> tuple[pd.Series, np.ndarray]:
     """The category that each cell stands for, or else its text, and which cells are unseen."""
     aliases = [(word, value) for value in known if isinstance(value, bool) for word in FLAGS[value]]
     aliases += [(str(value), value) for value in reversed(known)]  # the commonest comes last, and so wins

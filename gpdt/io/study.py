@@ -14,7 +14,7 @@ from gpdt.io.tables.columns import read_categories, read_column
 from gpdt.io.tables.dates import holds_dates
 from gpdt.io.tables.numbers import is_number
 from gpdt.io.tables.table import Table, warn
-from gpdt.io.tables.targets import FEW, keep_labelled, read_target
+from gpdt.io.targets import FEW, keep_labelled, read_target
 from gpdt.problem.inputs import with_readings
 
 MAX_CATEGORIES = 10_000
