@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from deap import gp, tools
+from samples import QUICK, passengers
 from test_toolbox import wrap
 
 import gpdt
@@ -177,3 +178,10 @@ def test_a_toolbox_is_freed_without_the_garbage_collector():
         assert held() is None
     finally:
         gc.enable()
+
+
+def test_a_warm_start_names_the_limit_that_changed():
+    X, y = passengers()
+    model = QUICK["compact"]().set_params(warm_start=True).fit(X, y)
+    with pytest.raises(ValueError, match="max_leaves=16.*is now.*max_leaves=3"):
+        model.set_params(generations=2, max_leaves=3).fit(X, y)

@@ -149,3 +149,10 @@ def test_each_printed_condition_can_be_written_back(primitives):
         parent = np.flatnonzero((model.tree_.left == int(child)) | (model.tree_.right == int(child)))[0]
         leaves = model.with_split(parent, condition, table, labels).apply(table)
         assert np.array_equal(pd.factorize(leaves)[0], pd.factorize(model.apply(table))[0]), condition
+
+
+@pytest.mark.parametrize(("costs", "cheaper"), [([[0, 50], [1, 0]], "no"), ([[0, 1], [50, 0]], "yes")])
+def test_an_edit_of_an_evolved_tree_keeps_its_costs(costs, cheaper):
+    model = QUICK["gp"]().set_params(fitness=costs).fit(X, Y)
+    leaf = model.with_split(0, "age > 40", X, Y).without_split(0, X, Y)
+    assert set(leaf.predict(X)) == {cheaper}

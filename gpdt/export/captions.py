@@ -83,12 +83,12 @@ def question(model: Model, node: int, width: int) -> str:
 
 
 def branches(model: Model, node: int) -> dict[str, int]:
-    """The child that each answer to a split leads to. "yes" is the left one, unless that needs a "not"."""
+    """The child for each answer to a split. "yes" is the left one, unless it needs "not" or "unseen"."""
 
     def count_negations(child: int) -> int:
         side = model.branches[child]
         is_inequality = isinstance(side, Range) and side.is_bounded and not side.is_mixed
-        return 0 if is_inequality else len(re.findall(" is not | not in ", phrase(model, side)))
+        return 0 if is_inequality else len(re.findall(" is not | not in |, unseen", phrase(model, side)))
 
     return dict(zip(("yes", "no"), sorted(model.children(node), key=count_negations), strict=True))
 

@@ -83,7 +83,10 @@ def _check_continues(
     if run.settings.get("data") != settings["data"]:
         raise ValueError(f"{name} is of other data: its rows, labels or weights differ from these.")
     stored = {**run.settings, "random_state": run.seed}
-    for setting, value in {**settings, "random_state": run.seed if seed is None else seed}.items():
+    # These two first, as other settings follow from them: a compact grammar's depths from `max_leaves`.
+    causes = {"random_state": run.seed if seed is None else seed, "evaluate": settings.get("evaluate")}
+    wanted = {name: value for name, value in causes.items() if value is not None} | settings
+    for setting, value in wanted.items():
         if stored.get(setting) != value:
             raise ValueError(
                 f"{name} is of other settings: {setting} was {stored.get(setting)}, and is now {value}."
