@@ -1,4 +1,4 @@
-"""Time, accuracy and memory on large made-up data, beside scikit-learn's 16-leaf CART.
+"""Time, accuracy and memory on large synthetic data, beside scikit-learn's 16-leaf CART.
 
 Usage: python benchmarks/large_data.py [memory] [rows] [threads] [width]      The default is all four parts.
 """
@@ -13,14 +13,15 @@ from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
-from gpdt import CompactTreeClassifier, GPDTClassifier
+from gpdt import CompactTreeClassifier, CompactTreeRegressor, GPDTClassifier
 
 MILLION, TEST_ROWS = 1_000_000, 100_000
 OURS: dict[str, Callable[..., Any]] = {
     "compact": partial(CompactTreeClassifier, random_state=0),
+    "regressor": partial(CompactTreeRegressor, random_state=0),
     "gp": partial(GPDTClassifier, random_state=0),
 }
 
@@ -36,6 +37,13 @@ def clouds(
     return X, cloud % n_classes
 
 
+def table(name: str, n_rows: int, **settings: int) -> tuple[np.ndarray, np.ndarray]:
+    """The clouds, and for the regressor a quantity: the class number, a smooth part, and noise."""
+    X, y = clouds(n_rows, **settings)
+    noise = np.random.default_rng(settings.get("seed", 0)).normal(0, 0.3, n_rows)
+    return X, y + np.sin(X[:, 0]) + 0.3 * X[:, 1] + noise if name == "regressor" else y
+
+
 def seconds(function: Callable[..., Any], *arguments: Any) -> float:
     start = time.perf_counter()
     function(*arguments)
@@ -43,26 +51,28 @@ def seconds(function: Callable[..., Any], *arguments: Any) -> float:
 
 
 def rows() -> None:
-    (X, y), test = clouds(MILLION), clouds(TEST_ROWS, seed=1)
-    models = {
-        "CART": DecisionTreeClassifier(max_leaf_nodes=16),
-        **{name: new() for name, new in OURS.items()},
-    }
-    for name, model in models.items():
-        tenth, whole = seconds(model.fit, X[: MILLION // 10], y[: MILLION // 10]), seconds(model.fit, X, y)
-        peer = DecisionTreeClassifier(max_leaf_nodes=max(2, model.get_n_leaves())).fit(X[:20_000], y[:20_000])
+    carts: dict[type, list[float]] = {}
+    for name, new in OURS.items():
+        (X, y), test, model = table(name, MILLION), table(name, TEST_ROWS, seed=1), new()
+        kind = DecisionTreeRegressor if name == "regressor" else DecisionTreeClassifier
+        if kind not in carts:
+            cart = kind(max_leaf_nodes=16)
+            carts[kind] = [seconds(cart.fit, X[:size], y[:size]) for size in (MILLION // 10, MILLION)]
+            print(f"{kind.__name__}: {np.round(carts[kind], 1)} s; test score {cart.score(*test):.2%}")
+        tenth, whole = (seconds(model.fit, X[:size], y[:size]) for size in (MILLION // 10, MILLION))
+        peer = kind(max_leaf_nodes=max(2, model.get_n_leaves())).fit(X[:20_000], y[:20_000])
         ours, theirs = (min(seconds(each.predict, X) for _ in range(5)) for each in (model, peer))
         print(
-            f"{name}: fits 100,000 rows in {tenth:.1f} s and 1,000,000 in {whole:.1f} s;"
-            f" {model.get_n_leaves()} leaves, test accuracy {model.score(*test):.2%};"
+            f"{name}: fits 100,000 rows in {tenth:.1f} s ({tenth / carts[kind][0]:.2f} of CART's time)"
+            f" and 1,000,000 in {whole:.1f} s ({whole / carts[kind][1]:.2f});"
+            f" {model.get_n_leaves()} leaves, test score {model.score(*test):.2%};"
             f" predicts {theirs / ours:.2f} times as fast as a CART of that size"
         )
 
 
 def threads() -> None:
-    X, y = clouds(MILLION)
     for name, new in OURS.items():
-        one, two = new(n_jobs=1), new(n_jobs=2)
+        (X, y), one, two = table(name, MILLION), new(n_jobs=1), new(n_jobs=2)
         speedup = seconds(one.fit, X, y) / seconds(two.fit, X, y)
         print(f"{name}: n_jobs=2 is {speedup:.2f} times as fast; the same tree: {one.tree_ == two.tree_}")
 
@@ -70,7 +80,7 @@ def threads() -> None:
 def width() -> None:
     for name, new in OURS.items():
         for what, counts in (("n_features", (20, 200, 2000)), ("n_classes", (3, 10, 100))):
-            times = [seconds(new().fit, *clouds(10_000, **{what: count})) for count in counts]
+            times = [seconds(new().fit, *table(name, 10_000, **{what: count})) for count in counts]
             print(f"{name}, 10,000 rows, {what} {counts}: {', '.join(f'{each:.1f}' for each in times)} s")
 
 
@@ -78,13 +88,13 @@ def memory() -> None:
     for name in OURS:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
             peaks = fresh_process.submit(peaks_of, name).result()
-        print(f"{name}: peak GiB after each of three fits, the last with twice the generations: {peaks}")
+        print(f"{name}: peak GiB after each of two fits: {peaks}")
 
 
 def peaks_of(name: str) -> list[float]:
-    (X, y), model, peaks = clouds(MILLION), OURS[name](), []
-    for factor in (1, 2, 1):
-        model.fit(X, y).set_params(generations=factor * model.logbook_[-1]["gen"])
+    (X, y), model, peaks = table(name, MILLION), OURS[name](), []
+    for _ in range(2):
+        model.fit(X, y)
         peaks.append(round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, 2))
     return peaks
 

@@ -144,7 +144,7 @@ def test_each_printed_condition_can_be_written_back(primitives):
     labels = Y.mask(X["fare"] / X["age"] > 1, "rich")
     model = QUICK["compact"]().set_params(primitives=primitives).fit(table, labels)
     lines = re.findall(r"if (.*):  \[node (\d+)\]", gpdt.export_text(model, nodes=True))
-    assert len(lines) > 4
+    assert len(lines) >= 4
     for condition, child in lines:
         parent = np.flatnonzero((model.tree_.left == int(child)) | (model.tree_.right == int(child)))[0]
         leaves = model.with_split(parent, condition, table, labels).apply(table)

@@ -51,8 +51,12 @@ def test_a_fit_is_that_of_routing_each_row(seed):
     fit, data = steps.fit_of(moves.grow(problem, rng), problem), problem.data
     tree, X, y, weights = fit.tree, *(array[problem.rows.origins] for array in (data.X, data.y, data.weights))
     assert tree.n_leaves > 1 and not fit.n_violations
+    assert np.array_equal(fit.nodes[fit.leaves], tree.apply(X))
+    # A threshold midway between a node's rows can lie on another row, which float32 may then send either way.
+    everyone = np.arange(len(X))
+    is_clear = np.min([np.abs(tree.scores(node, X, everyone)) for node in tree.splits], axis=0) > 1e-6
     for node in range(tree.n_nodes):
-        assert np.array_equal(fit.nodes[fit.destinations[node]], tree._descend(X, np.arange(len(X)), node))
+        assert (fit.nodes[fit.destinations[node]] == tree._descend(X, everyone, node))[is_clear].all()
     counts = tree.count(data)[fit.nodes]
     assert fit.values == pytest.approx((counts + 0.125) / (counts.sum(axis=1, keepdims=True) + 0.25))
     assert fit.losses.sum() == pytest.approx(-weights @ np.log(fit.values[fit.leaves, y]), rel=1e-5)
@@ -140,7 +144,7 @@ def test_gradient_refinement_moves_a_line_to_the_border():
     data = Dataset(X := rng.random((4000, 2)), X[:, 0] + X[:, 1] > 1)
     problem = Problem.of(data, LogLoss(), Constraints(2, 1, 2), rng)
     askew = steps.fit_of(Tree.split([(0, 1.0), (1, 0.7)], -0.9, steps.LEAF, steps.LEAF), problem)
-    moved = moves.with_values(steps.polished(askew, rng).tree, problem)
+    moved = moves.with_values(steps.refined(askew, rng).tree, problem)
     assert moves.with_values(askew.tree, problem).accuracy(data) < 0.93 and moved.accuracy(data) > 0.99
 
 

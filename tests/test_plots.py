@@ -158,7 +158,7 @@ def test_a_large_tree_is_folded_and_a_single_leaf_is_drawn():
 def test_splits_that_no_given_row_reaches():
     model = random_model(X, Y, 2, 2, 0)
     assert "0 rows" in texts(gpdt.plot_splits(model, X[:1], Y[:1], figure=figure()))
-    with pytest.raises(ValueError, match="'maybe', which the model never saw"):
+    with pytest.raises(ValueError, match="'maybe' in row 0, which is not among"):
         gpdt.plot_splits(model, X[:1], ["maybe"])
 
 

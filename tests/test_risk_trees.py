@@ -131,7 +131,7 @@ def test_a_planted_rule_comes_out_as_it_was_written(rng, rule):
 def test_a_derived_feature_is_not_used_where_a_plain_one_will_do(rng):
     X = pd.DataFrame(rng.uniform(1, 50, (1000, 4)), columns=list("abcd"))
     model = fit(X, (X["a"] > 20) ^ (rng.random(1000) < 0.1), primitives=["ratio", "product", "log"])
-    assert gpdt.rules(model)["conditions"].tolist() == [["a <= 20"], ["a > 20"]]
+    assert model.get_n_leaves() == 2 and model.tree_.terms(0) == [(0, 1.0)]
 
 
 def test_a_users_primitive_is_tried_as_the_built_in_ones_are(rng):

@@ -11,6 +11,7 @@ LOCAL_NOISE = 0.5  # along the difference of two neighbours, which keeps the loc
 CLASS_NOISE = 0.35  # along the difference of two rows of the class
 JITTER = 0.5  # of each column alone
 SWAP_PROBABILITY = 0.25  # that a category or a missing value comes from a neighbour
+CLASS_SWAP_PROBABILITY = 0.25  # that it comes from any row of the class
 TARGET_BANDS = 3  # that stand in for the classes of a quantity
 FEW_VALUES = 12  # a column with no more than these gets no new ones
 FEW_ROWS = 400  # with more rows than these, the noise shrinks
@@ -48,6 +49,8 @@ def synthesize_rows(
         donors = sources
         if column.median is None or column.has_missing:
             donors = np.where(rng.random(count) < SWAP_PROBABILITY, neighbours(), sources)
+            is_far = rng.random(count) < scale * CLASS_SWAP_PROBABILITY
+            donors = np.where(is_far, _classmates(classes, sources, rng), donors)
         for place in group:
             X[:, place] = data.X[donors, place]
         if column.median is not None:

@@ -42,10 +42,10 @@ class Teacher:
             model, training, self.data, self._untamed, self.units, rng
         )
 
-    def held_out_losses(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Some real rows, and the loss on each when not fitted to it. Only the default teacher knows."""
+    def real_losses(self) -> tuple[np.ndarray, np.ndarray]:
+        """Some real rows, and the loss on each: for the default teacher, when not fitted to that row."""
         if not self.blend:
-            return None
+            return np.arange(len(self.data)), self.loss.proper.losses(self.targets, self._labels(self.data.X))
         rows = self.blend.judged
         return rows, self.loss.proper.losses(self.targets[:, rows], self._valid(self.blend.held_out.T))
 

@@ -73,6 +73,9 @@ class CompactToolbox(Toolbox):
         super().__init__(pset, tuning.TOURNAMENT_SIZE)
         self._problem, self.crossover_probability = problem, tuning.CROSSOVER_PROBABILITY
         self.register("evaluate", ProblemFitness(problem, pset))
+        if problem.constraints.features_per_leaf:
+            odds = {"regrow": tuning.LINEAR_REGROW, "move": tuning.LINEAR_MOVE}
+            self.register("mutate", guided.mutate_guided, toolbox=self, **odds)
         self.register("survive", guided.survive_distinct)
         self.register("post_evolution", post_evolution, toolbox=self)
 

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.random import Generator
 
 from gpdt.compiled import lean_helper, vector_kernel
-from gpdt.optimize import tuning
 from gpdt.optimize.fit import Fit
 from gpdt.optimize.partition import BLOCK, Lines, score_block
 from gpdt.trees.tree import Tree
@@ -24,7 +23,7 @@ TINY = 1e-30
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
-class _Flow(NamedTuple):
+class _Block(NamedTuple):
     """A block of rows in a soft tree. Each array is (nodes, BLOCK)."""
 
     gates: np.ndarray  # how much of the row goes right
@@ -43,7 +42,7 @@ class _State(NamedTuple):
     power: np.ndarray
 
 
-def refined(fit: Fit, rng: Generator) -> Tree | None:
+def moved_lines(fit: Fit, rng: Generator, n_steps: int) -> Tree | None:
     """The tree with its thresholds and weights moved, or None if it has no weighted sum to move."""
     tree, problem, rows = fit.tree, fit.problem, fit.problem.rows
     is_used = tree.features >= 0
@@ -53,10 +52,10 @@ def refined(fit: Fit, rng: Generator) -> Tree | None:
         return None
     lines = fit.lines._replace(weights=fit.lines.weights.copy(), bias=fit.lines.bias.copy())
     state = _State(moves * FIRST_SHARE, 0.0 * moves, *np.zeros((4, tree.n_nodes, is_used.shape[1] + 1)))
-    flow = _Flow(*np.empty((3, tree.n_nodes, BLOCK), np.float32))
-    starts = (rng.integers(2**20) + np.arange(WARM_UP + tuning.GRADIENT_STEPS)) * BLOCK
+    block = _Block(*np.empty((3, tree.n_nodes, BLOCK), np.float32))
+    starts = (rng.integers(2**20) + np.arange(WARM_UP + n_steps)) * BLOCK
     starts %= -(-len(rows.weights) // BLOCK) * BLOCK
-    _descend(lines, rows.columns, fit.table, rows.weights, starts, flow, state)
+    _descend(lines, rows.columns, fit.table, rows.weights, starts, block, state)
     weights, bias = lines.weights / problem.units.spreads[tree.features], lines.bias
     for term in range(weights.shape[1]):  # in order, so that the arrays' width changes no rounding
         bias -= weights[:, term] * problem.units.centres[tree.features[:, term]]
@@ -76,7 +75,7 @@ def _descend(
     table: np.ndarray,
     weights: np.ndarray,
     starts: np.ndarray,
-    flow: _Flow,
+    block: _Block,
     state: _State,
 ) -> None:
     """A step of Adam on each block of rows in `starts`, while the bands narrow."""
@@ -84,11 +83,11 @@ def _descend(
     for step in range(-WARM_UP, n_steps):
         progress, start = max(step, 0) / n_steps, starts[step + WARM_UP]
         share, size = FIRST_SHARE * (LAST_SHARE / FIRST_SHARE) ** progress, min(BLOCK, len(weights) - start)
-        _run_block(lines, softness, columns, table, weights, start, size, flow)
+        _run_block(lines, softness, columns, table, weights, start, size, block)
         for node in range(len(softness)):
             if not softness[node]:
                 continue
-            reached, in_band, pulled = _weigh_band(flow, node, lines.right[node], size)
+            reached, in_band, pulled = _weigh_band(block, node, lines.right[node], size)
             state.band_mass[node] = state.band_mass[node] * (0.5 if step < 0 else 0.9) + in_band + TINY
             stride, features, line = (
                 RATE * (1 - progress) * softness[node],
@@ -99,7 +98,7 @@ def _descend(
                 if features[term] < 0:
                     break
                 pivot = np.float32(state.pivots[node, term])
-                offset, arm, torque = _moments(columns[features[term], start:], pivot, flow, node, size)
+                offset, arm, torque = _moments(columns[features[term], start:], pivot, block, node, size)
                 state.pivots[node, term] += offset / state.band_mass[node]
                 state.arms[node, term] += (arm - in_band * state.arms[node, term]) / state.band_mass[node]
                 if step >= 0 and state.arms[node, term] > 1e-3 * softness[node]:
@@ -122,23 +121,23 @@ def _run_block(
     weights: np.ndarray,
     start: int,
     size: int,
-    flow: _Flow,
+    block: _Block,
 ) -> None:
-    """Rows flow down the tree, and losses back up. A gate opens evenly across its band."""
+    """Rows go down the tree, and losses back up. A gate opens evenly across its band."""
     for row in range(size):
-        flow.reach[0, row] = ONE
+        block.reach[0, row] = ONE
     for node in range(len(softness)):
         if lines.right[node] >= 0:
-            gates, slope = flow.gates[node, :size], np.float32(0.5 / (softness[node] + 1e-12))
+            gates, slope = block.gates[node, :size], np.float32(0.5 / (softness[node] + 1e-12))
             score_block(lines, node, columns, start, gates)
-            reach, left, right = flow.reach[node], flow.reach[node + 1], flow.reach[lines.right[node]]
+            reach, left, right = block.reach[node], block.reach[node + 1], block.reach[lines.right[node]]
             for row in range(size):
                 gates[row] = min(max(HALF + slope * gates[row], ZERO), ONE)
                 left[row], right[row] = reach[row] - reach[row] * gates[row], reach[row] * gates[row]
     for node in range(len(softness) - 1, -1, -1):
-        losses = flow.losses[node]
+        losses = block.losses[node]
         if lines.right[node] >= 0:
-            gates, left, right = flow.gates[node], flow.losses[node + 1], flow.losses[lines.right[node]]
+            gates, left, right = block.gates[node], block.losses[node + 1], block.losses[lines.right[node]]
             for row in range(size):
                 losses[row] = left[row] + gates[row] * (right[row] - left[row])
         else:
@@ -148,16 +147,16 @@ def _run_block(
 
 
 @lean_helper
-def _weigh_band(flow: _Flow, node: int, right_child: int, size: int) -> tuple[np.float32, ...]:
+def _weigh_band(block: _Block, node: int, right_child: int, size: int) -> tuple[np.float32, ...]:
     """Total the rows' reach, how far inside the band they are, and how they pull the line.
 
     The last two take the places of the node's own `gates` and `reach`, which nothing reads again.
     """
     gates, reach, left, right = (
-        flow.gates[node],
-        flow.reach[node],
-        flow.losses[node + 1],
-        flow.losses[right_child],
+        block.gates[node],
+        block.reach[node],
+        block.losses[node + 1],
+        block.losses[right_child],
     )
     reached = in_band = pulled = ZERO
     for row in range(size):
@@ -170,10 +169,10 @@ def _weigh_band(flow: _Flow, node: int, right_child: int, size: int) -> tuple[np
 
 @lean_helper
 def _moments(
-    column: np.ndarray, pivot: np.float32, flow: _Flow, node: int, size: int
+    column: np.ndarray, pivot: np.float32, block: _Block, node: int, size: int
 ) -> tuple[np.float32, ...]:
     """The band's total offset and distance from the pivot along one feature, and its pull about the pivot."""
-    band, pull = flow.gates[node], flow.reach[node]
+    band, pull = block.gates[node], block.reach[node]
     offset = arm = torque = ZERO
     for row in range(size):
         lever = column[row] - pivot

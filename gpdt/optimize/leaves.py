@@ -41,15 +41,17 @@ def estimate_values(tree: Tree, nodes: np.ndarray, problem: Problem) -> tuple[np
     if not data.n_classes:  # off the search's grid
         targets = targets.astype(np.float64)
         targets[0, is_real] = problem.target_units.standardised(data.y[rows.origins[is_real]])
+    # Synthetic targets have about the right scatter, which is enough for a split but blurs a median.
+    all_weights = rows.weights if problem.loss.is_of_means else real_weights
     values, totals = np.empty((tree.n_nodes, len(targets))), np.zeros(tree.n_nodes)
     under = tree.summed_up(np.diag(tree.is_leaf))
     waiting = [(0, 0, np.arange(len(nodes)))]
     while waiting:
         node, parent, here = waiting.pop()
-        own, weights = targets.take(here, axis=1), rows.weights.take(here)
+        own, weights = targets.take(here, axis=1), all_weights.take(here)
         totals[node] = weights.sum()
-        value = problem.loss.best_value(own, weights) if len(here) else values[parent]
-        if node and len(here):
+        value = problem.loss.best_value(own, weights) if totals[node] else values[parent]
+        if node and totals[node]:
             value = _shrunk(value, values[parent], own, weights, problem)
         if problem.real_share < 1 and tree.left[node] < 0 and (real := real_weights.take(here) > 0).any():
             value = _near_real_rows(value, own[:, real], real_weights[here[real]], problem)

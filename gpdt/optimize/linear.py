@@ -1,4 +1,4 @@
-"""Linear and logistic leaves: forward selection, and Newton's method for any loss."""
+"""Linear and logistic leaves: a few regressors, and Newton's method for any loss."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpdt.optimize.regressors import regressors_of
+from gpdt.optimize.regressors import best_subset, regressors_of
 from gpdt.problem.links import to_predictions, to_scores
 from gpdt.problem.problem import Problem
 
-FITTED_ROWS = 1536  # of a leaf, while the search lasts
+FITTED_ROWS = 2048  # of a leaf, while the search lasts
 NEWTON_STEPS = 3
-RIDGE = 1.0  # in rows, on a regressor of unit variance
+RIDGE = 0.03  # in rows, on a regressor of unit variance
 REMEMBERED_CELLS = 8_000_000
 LONGEST_STEP = 2.5  # of a score, on average, under a link that is not linear
 
@@ -65,65 +65,54 @@ def fitted_model(rows: np.ndarray, problem: Problem) -> LinearModel:
 
 
 def select_model(rows: np.ndarray, problem: Problem, n_rows: int, n_steps: int = NEWTON_STEPS) -> LinearModel:
-    """Add the regressor of the best score test while one pays, fitting on the first `n_rows` of the rows."""
+    """The model of least cost that is found for these rows, fitted to the first `n_rows` of them."""
     rows = rows if len(rows) else np.arange(len(problem.rows.weights))
     candidates, loss, penalty = regressors_of(problem), problem.loss, problem.penalties.coefficient
     total, rows = problem.rows.weights.take(rows).sum(), rows[:n_rows]
     targets, weights = problem.rows.targets.take(rows, axis=1), problem.rows.weights.take(rows)
     weights *= total / weights.sum()
     value = loss.best_value(targets, weights)[:, None]
-    predictions = value.astype(np.float32)
-    model = LinearModel(
-        (), to_scores(problem.link, value), float(loss.losses(targets, predictions) @ weights)
+    cost = float(loss.table(targets, value.T)[0] @ weights)
+    constant = LinearModel((), to_scores(problem.link, value), cost)
+    gradients, curvatures = loss.derivatives(targets, value.astype(np.float32))
+    masses, values = (
+        weights * (curvatures.sum(axis=0) / len(curvatures)),
+        candidates.by_row.take(rows, axis=0),
     )
-    values = candidates.by_row.take(rows, axis=0)
-    values -= (centres := weights @ values / total)
-    squares, design = values * values, np.ones((1, len(rows)), np.float32)
-    gradients, curvatures = loss.derivatives(targets, predictions)
-    for _ in range(min(problem.constraints.features_per_leaf, values.shape[1])):
-        masses = weights * np.broadcast_to(curvatures, gradients.shape).mean(axis=0)
-        overlaps, gram = (design * masses) @ values, (design * masses) @ design.T
-        spreads = masses @ squares
-        free = spreads - (overlaps * np.linalg.solve(gram + 1e-9 * np.eye(len(gram)), overlaps)).sum(axis=0)
-        slopes = (gradients * weights) @ values
-        gains = (slopes**2).sum(axis=0) / (np.abs(free) + 1e-3 * spreads + 1e-3 * masses.mean())
-        gains[(slopes[-1] * candidates.directions < 0) | candidates.overlaps(model.regressors)] = 0
-        if gains[best := int(gains.argmax())] <= 0.5 * penalty:
-            break
-        design = np.vstack([design, values[:, best]])
-        wider = LinearModel(
-            (*model.regressors, best), np.hstack([model.coefficients, 0 * value[: len(slopes)]]), 0.0
-        )
-        for _ in range(1 if loss.is_quadratic else n_steps):
-            wider = _newton_step(wider, design, gradients * weights, curvatures * weights, problem)
-            predictions = wider.predictions(design[1:], problem)
-            gradients, curvatures = loss.derivatives(targets, predictions)
-        cost = float(loss.losses(targets, predictions) @ weights) + penalty * len(wider.regressors)
-        if (
-            not cost < model.cost
-            or (wider.coefficients[-1, 1:] * candidates.directions[list(wider.regressors)] < 0).any()
-        ):
-            break
-        model = wider._replace(cost=cost)
-    coefficients = model.coefficients.copy()
-    coefficients[:, 0] -= coefficients[:, 1:] @ centres[list(model.regressors)]
-    return model._replace(coefficients=coefficients)
+    values -= (centres := masses @ values / masses.sum())
+    chosen = best_subset((values.T * masses) @ values, (gradients * weights) @ values, problem)
+    while chosen:
+        design = np.ones((1 + len(chosen), len(rows)), np.float32)
+        design[1:] = values.T[chosen]
+        model = LinearModel(tuple(chosen), constant.coefficients * (np.arange(len(design)) == 0), 0.0)
+        for step in range(1 if loss.is_quadratic else n_steps):
+            g, h = (
+                loss.derivatives(targets, model.predictions(design[1:], problem))
+                if step
+                else (gradients, curvatures)
+            )
+            model = _newton_step(model, design, g * weights, h * weights, problem)
+        if (is_allowed := model.coefficients[-1, 1:] * candidates.directions[chosen] >= 0).all():
+            cost = float(
+                loss.losses(targets, model.predictions(design[1:], problem)) @ weights
+            ) + penalty * len(chosen)
+            model.coefficients[:, 0] -= model.coefficients[:, 1:] @ centres[chosen]
+            return model._replace(cost=cost) if cost < constant.cost else constant
+        chosen = [at for at, allowed in zip(chosen, is_allowed, strict=True) if allowed]
+    return constant
 
 
 def _newton_step(
     model: LinearModel, design: np.ndarray, gradients: np.ndarray, curvatures: np.ndarray, problem: Problem
 ) -> LinearModel:
     """One step for each score apart, with a ridge on all but the intercept."""
-    ridge = np.full(
-        len(design), 1e-6 + RIDGE * problem.real_share**2 * (0.1 if problem.data.n_classes else 0.01)
-    )
-    ridge[0] = 1e-9
-    hessians = (design * np.broadcast_to(curvatures, gradients.shape)[:, None]) @ design.T
-    slopes = gradients @ design.T - ridge * model.coefficients
-    damping = np.diag(ridge) + 1e-6 * hessians * np.eye(len(design))
-    step = np.linalg.solve(hessians + damping, slopes[..., None])[..., 0]
+    ridge = (1e-6 + RIDGE * problem.real_share**2) * (np.arange(len(design)) > 0)
+    hessians = ((design * curvatures[:, None]) @ design.T).astype(np.float64)
+    hessians += np.eye(len(design)) * (1e-6 * hessians + ridge + 1e-12)
+    step = np.linalg.solve(hessians, (gradients @ design.T - ridge * model.coefficients)[..., None])[..., 0]
     if problem.link != "identity":
-        step /= np.maximum(np.sqrt(((step @ design) ** 2).mean(axis=1, keepdims=True)) / LONGEST_STEP, 1)
+        changes = step.astype(np.float32) @ design
+        step /= max(np.sqrt(np.vdot(changes, changes) / changes.size) / LONGEST_STEP, 1)
     return model._replace(coefficients=model.coefficients + step)
 
 

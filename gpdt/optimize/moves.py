@@ -92,10 +92,13 @@ def cross(host: Tree, donor: Tree, problem: Problem, rng: Generator) -> Tree:
 def finish(tree: Tree, problem: Problem, rng: Generator, hurried: bool = False) -> Tree:
     """The tree with each split refitted on all the rows, and without the leaves that noise could explain."""
     fit = steps.pruned(_admitted(tree, problem if hurried else problem.on_all_rows()))
-    for _ in range(0 if hurried else 2):
+    for _ in range(0 if hurried else tuning.LAST_SWEEPS):
+        before = fit.cost
         for node in free_splits(fit).tolist():
             fit = steps.refitted(fit, node, rng, n_zooms=3)
-        fit = steps.polished(steps.pruned(fit), rng)
+        fit = steps.refined(steps.pruned(fit), rng, 5 * tuning.GRADIENT_STEPS)
+        if fit.cost >= (1 - tuning.WORTHWHILE / 5) * before:
+            break
     if (proper := problem.loss.proper) is not problem.loss and problem.penalties.leaf:
         judge = replace(fit.problem, loss=proper)  # what another loss gains on noise has no fixed size
         fit = Fit(steps.pruned(Fit(fit.tree, judge)).tree, fit.problem)
@@ -111,6 +114,6 @@ def _admitted(tree: Tree, problem: Problem) -> Fit:
 
 
 def _settled(fit: Fit, rng: Generator) -> Tree:
-    fit = steps.polished(steps.pruned(fit, rng), rng)
+    fit = steps.refined(steps.pruned(fit, rng), rng)
     fit.problem.remember("fitness", _questions(fit.tree), _fitness(fit), 100)  # the loop will ask for it next
     return with_leaf_values(fit)

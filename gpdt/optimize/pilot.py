@@ -18,6 +18,8 @@ from gpdt.problem.problem import Problem
 from gpdt.problem.rows import Synthetic
 from gpdt.problem.training import Training
 
+EXACT, DENIAL = 0.05, 0.5  # shares of a single leaf's loss: what exact rules leave, and what denies them
+
 
 def distilled(
     make_problem: Callable[..., Problem], training: Training, teacher: Any, rng: Generator
@@ -32,9 +34,9 @@ def distilled(
     is_suited = FEWEST_ROWS <= len(data) <= ENOUGH_ROWS or not isinstance(teacher, str)
     if teacher is not None and is_suited and noise.root_loss and data.y.min() < data.y.max():
         fitted = Teacher(teacher, training, problem.loss, rng)
-        held_out = fitted.held_out_losses()
-        if held_out is None or _beats_pilot(*held_out, pilot):
-            share = tuning.SYNTHETIC_WORTH / (tuning.SYNTHETIC_WORTH + data.weights.sum())
+        if _is_worth_following(fitted, pilot, noise):
+            worth = tuning.CLASS_WORTH if data.n_classes else tuning.QUANTITY_WORTH
+            share = worth / (worth + data.weights.sum())
             synthetic = Synthetic(*fitted.label_synthetic_rows(tuning.SYNTHETIC_ROWS, rng), share)
             problem = make_problem(synthetic=synthetic)
     return penalised(problem, noise), synthetic
@@ -48,20 +50,38 @@ def pilot_tree(problem: Problem, rng: Generator) -> tuple[Fit, Noise]:
         fit = steps.pruned(steps.grown(fit, 0, problem.constraints.max_leaves, rng, share=1))
         for node in steps.free_splits(fit).tolist():
             fit = steps.refitted(fit, node, rng)
-        fit = steps.pruned(steps.polished(fit, rng))
+        fit = steps.pruned(steps.refined(fit, rng))
         tree, noise = fit.tree, Noise.of(problem, fit.predictions())
     return fit, noise
 
 
-def _beats_pilot(rows: np.ndarray, teacher_losses: np.ndarray, pilot: Fit) -> bool:
-    """Whether the teacher's held-out loss is below the pilot's own, plus what that gained by chance."""
+def _is_worth_following(teacher: Teacher, pilot: Fit, noise: Noise) -> bool:
+    """Whether the default teacher beats a single leaf, and the pilot tree plus its optimism.
+
+    A user's teacher is followed, unless it denies rules that the real rows keep without exception.
+    """
+    if not teacher.blend and noise.mean_loss > EXACT * noise.root_loss:
+        return True
+    rows, teacher_losses = teacher.real_losses()
     problem = pilot.problem
-    pilot_losses, weights = np.empty(len(problem.data)), problem.data.weights
-    pilot_losses[problem.rows.origins] = pilot.table[pilot.leaves, np.arange(len(pilot.leaves))]
-    advantage = np.average(pilot_losses[rows] - teacher_losses, weights=weights[rows]) * weights.sum()
+    weights, penalties = problem.data.weights, problem.penalties
+
+    def lead_over(predictions: np.ndarray) -> float:
+        losses = np.empty(len(problem.data))
+        losses[problem.rows.origins] = problem.loss.losses(problem.rows.targets, predictions)
+        return np.average(losses[rows] - teacher_losses, weights=weights[rows]) * weights.sum()
+
+    if not teacher.blend:
+        return lead_over(pilot.predictions()) > -DENIAL * noise.root_loss * weights.sum()
     # A split that hardly pays for itself owes most of its gain to chance, and a clear one little.
-    penalty, n_leaves = problem.penalties.leaf, len(pilot.nodes)
-    doubts = penalty / np.maximum(pilot.dropping_costs() + penalty, penalty) if n_leaves > 1 else 0.0
-    share = tuning.CLEAR_OPTIMISM + tuning.DOUBTFUL_OPTIMISM * np.mean(doubts)
+    gains = pilot.dropping_costs().clip(0) + penalties.leaf if len(pilot.nodes) > 1 else np.inf
+    share = tuning.CLEAR_OPTIMISM + tuning.DOUBTFUL_OPTIMISM * np.mean(penalties.leaf / gains)
     optimism = share * (pilot.cost - pilot.losses.sum())
-    return bool(advantage + optimism > tuning.TEACHER_MARGIN * problem.penalties.noise)
+    optimism += penalties.coefficient * sum(len(model.regressors) for model in pilot.models) / 2
+    if len(pilot.nodes) == 2:  # one exact split leaves nothing to be optimistic about
+        optimism = min(optimism, 2 * pilot.losses.sum())
+    root = problem.loss.best_value(problem.rows.targets, problem.rows.weights)[:, None]
+    return bool(
+        lead_over(pilot.predictions()) + optimism > tuning.PILOT_MARGIN * penalties.noise
+        and lead_over(root) > tuning.LEAF_MARGIN * penalties.noise
+    )

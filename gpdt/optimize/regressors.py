@@ -8,7 +8,7 @@ import numpy as np
 
 from gpdt.problem.problem import Problem
 
-MOST_REGRESSORS = 96  # past these, those that go least with the target are left out
+MOST_REGRESSORS = 64  # past these, those that go least with the target are left out
 TAIL = 0.005  # of a number's rows at each end are clipped, so that no outlier tilts a leaf
 SETS = 3  # of one column
 
@@ -27,15 +27,51 @@ class Regressors(NamedTuple):
     by_row: np.ndarray  # the same, as (rows, regressors)
     keys: np.ndarray  # a random number for each row, whose sum tells sets of rows apart
 
-    def overlaps(self, chosen: tuple[int, ...]) -> np.ndarray:
-        """Whether each regressor is of the same variable as a chosen one."""
-        return (self.variables[:, None] == self.variables[list(chosen)]).any(axis=1)
-
 
 def regressors_of(problem: Problem) -> Regressors:
     if "regressors" not in problem.memo:
         problem.memo["regressors"] = _regressors(problem)
     return problem.memo["regressors"]
+
+
+def best_subset(gram: np.ndarray, slopes: np.ndarray, problem: Problem) -> list[int]:
+    """The regressors that pay by least squares: the best one or pair, and then any more one by one.
+
+    `gram` holds their centred products, and `slopes` those with each score's gradient.
+    """
+    regressors, penalty, most = (
+        regressors_of(problem),
+        problem.penalties.coefficient,
+        problem.constraints.features_per_leaf,
+    )
+    if not len(gram):
+        return []
+    scales = 1 / np.sqrt(gram.diagonal() + 1e-7 * gram.max() + 1e-30)
+    overlaps, slopes = gram * scales * scales[:, None], slopes * scales
+    products, directions = slopes.T @ slopes, regressors.directions
+    singles = products.diagonal() * (slopes[-1] * directions >= 0)
+    chosen, gain = (
+        ([int(singles.argmax())], singles.max() - penalty) if singles.max() > penalty else ([], 0.0)
+    )
+    if most == 1:
+        return chosen
+    pairs = (products.diagonal() + products.diagonal()[:, None] - 2 * overlaps * products) / (
+        1.001 - overlaps**2
+    )
+    is_allowed = (slopes[-1] - overlaps * slopes[-1, :, None]) * directions >= 0
+    pairs *= is_allowed & is_allowed.T & (regressors.variables != regressors.variables[:, None])
+    if pairs.max() - 2 * penalty <= gain:
+        return chosen
+    chosen = list(divmod(int(pairs.argmax()), len(gram)))
+    while len(chosen) < most:
+        fitted = np.linalg.solve(overlaps[chosen][:, chosen] + 1e-4 * np.eye(len(chosen)), overlaps[chosen])
+        rest = slopes - slopes[:, chosen] @ fitted
+        gains = (rest**2).sum(axis=0) / (1.001 - (overlaps[chosen] * fitted).sum(axis=0))
+        gains[(rest[-1] * directions < 0) | np.isin(regressors.variables, regressors.variables[chosen])] = 0
+        if gains.max() <= penalty:
+            break
+        chosen.append(int(gains.argmax()))
+    return chosen
 
 
 def _regressors(problem: Problem) -> Regressors:

@@ -10,7 +10,7 @@ from gpdt.optimize import tuning
 from gpdt.optimize.constraints import broken_splits
 from gpdt.optimize.cuts import PULL, Goal
 from gpdt.optimize.fit import Fit
-from gpdt.optimize.gradient import refined
+from gpdt.optimize.gradient import moved_lines
 from gpdt.optimize.growth import least_size, propose_split
 from gpdt.optimize.splits import Proposal, Stakes, best_question, best_threshold
 from gpdt.problem.problem import Problem
@@ -59,10 +59,15 @@ def _improved(fit: Fit, tree: Tree) -> Fit:
     return rival if rival.beats(fit) else fit
 
 
-def polished(fit: Fit, rng: Generator) -> Fit:
-    """The tree after gradient refinement, if that helps."""
-    tree = refined(fit, rng)
-    return fit if tree is None else _improved(fit, tree)
+def refined(fit: Fit, rng: Generator, n_steps: int = tuning.GRADIENT_STEPS) -> Fit:
+    """The tree after gradient refinement, as often as that helps."""
+    for _ in range(tuning.REFINEMENTS):
+        if (tree := moved_lines(fit, rng, n_steps)) is None:
+            break
+        before, fit = fit.cost, _improved(fit, tree)
+        if fit.cost >= (1 - tuning.WORTHWHILE) * before:
+            break
+    return fit
 
 
 def grown(fit: Fit, node: int, n_leaves: int, rng: Generator, share: float | None = None) -> Fit:

@@ -1,35 +1,40 @@
 """The constants of the compact search that were tuned, on the sets that docs/compact.md names."""
 
 # Penalties. The best of many tries gains on noise what so many free parameters would;
-LEAF_NOISE, COLUMN_NOISE, CATEGORY_NOISE, COEFFICIENT_NOISE = 18.0, 15.0, 1.0, 8.0
+LEAF_NOISE, COLUMN_NOISE, CATEGORY_NOISE, COEFFICIENT_NOISE = 26.0, 16.0, 1.0, 8.0
 # and however many the rows, a part must save this share of the loss that a good tree is left with.
 LEAF_SHARE, COLUMN_SHARE, CATEGORY_SHARE, COEFFICIENT_SHARE = 1e-4, 1.2e-3, 5e-5, 3e-4
-TEACHER_NOISE = 0.01  # the least share of that noise which a teacher lets through
+TEACHER_NOISE = 0.008  # the least share of that noise which a teacher lets through
 MISSING_IN_SUM = 2.0  # a sum that must say where missing values go counts as so many more columns
 
 # Distillation
 SYNTHETIC_ROWS = 12_000
-SYNTHETIC_WORTH = 10_000  # in real rows, all together
-CLEAR_OPTIMISM, DOUBTFUL_OPTIMISM = 0.2, 2.0  # of the pilot tree's training loss, as shares of its penalties
-TEACHER_MARGIN = 5.0  # the free parameters that the teacher's own blending counts as
+CLASS_WORTH, QUANTITY_WORTH = 12_000, 3000  # of all the synthetic rows together, in real ones
+# The pilot tree's training loss flatters it by these shares of its penalties, for clear and doubtful parts.
+CLEAR_OPTIMISM, DOUBTFUL_OPTIMISM = 0.15, 2.0
+# The free parameters by which a teacher must beat the pilot tree, and a single leaf.
+PILOT_MARGIN, LEAF_MARGIN = 5.0, 14.0
 
 # Evolution
 GENERATIONS, GENERATIONS_PER_ROOT = (
     (4, 24),
     0.3,
 )  # the least and the most, and so many by the root of the rows
-LINEAR_GENERATIONS = 0.5  # the share of those that a tree with linear leaves gets
-REFIT, REGROW, MOVE = 0.0, 0.65, 0.35  # the odds of the mutations
+LINEAR_GENERATIONS = 0.75  # the share of those that a tree with linear leaves gets
+REFIT, REGROW, MOVE = 0.0, 0.75, 0.25  # the odds of the mutations
+LINEAR_REGROW, LINEAR_MOVE = 0.15, 0.85  # those with linear leaves, which are slow to regrow
 CROSSOVER_PROBABILITY = 0.2
 TOURNAMENT_SIZE = 2
-GROWTH_VARIABLES = 0.7  # the share of the variables that a greedy split may choose from
+GROWTH_VARIABLES = 0.85  # the share of the variables that a greedy split may choose from
 OVERGROWTH = 2  # leaves past the budget, so that pruning has a choice
 LIFT_PROBABILITY = 0.5  # that a new leaf also tries to take its rows from further up
 GRADIENT_STEPS = 60
+REFINEMENTS, WORTHWHILE = 3, 0.005  # refinement is repeated while it saves this share of the cost
+LAST_SWEEPS = 6
 
 # Leaves and rounding
 SHRINKAGE = 1.0  # the free parameters whose gain is taken off each step from a node to its child
-TRUSTED_NOISE = 4.0  # the teacher moves no leaf further from its real rows than two standard errors
+TRUSTED_NOISE = 6.25  # the teacher moves no leaf further from its real rows than 2.5 standard errors
 # What a rounder split may lose, in free parameters: some always, and more by the real rows' share squared.
 ROUNDING_NOISE, ROUNDING_REAL_NOISE = 0.1, 1.5
 PLAIN_DIGITS, PLAIN_FACTOR = 3, 6.0  # to keep a threshold to so many digits, so many times that

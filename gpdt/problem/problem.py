@@ -18,7 +18,7 @@ from gpdt.problem.rows import Rows, Synthetic, Units, binned
 from gpdt.problem.target import TargetUnits
 from gpdt.problem.variables import Variables
 
-SEARCH_ROWS = 32_768  # the search sees no more; the last refit and the leaves' values see all
+SEARCH_ROWS = 16_384  # the search sees no more; the last refit and the leaves' values see all
 
 
 class Penalties(NamedTuple):
