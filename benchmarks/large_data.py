@@ -1,10 +1,13 @@
 """Time, accuracy and memory on large synthetic data, beside scikit-learn's 16-leaf CART.
 
-Usage: python benchmarks/large_data.py [memory] [rows] [threads] [width]      The default is all four parts.
+Usage: python benchmarks/large_data.py [memory] [rows] [threads] [width] [compiling]      The default is all.
 """
 
+import os
 import resource
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -84,6 +87,16 @@ def width() -> None:
             print(f"{name}, 10,000 rows, {what} {counts}: {', '.join(f'{each:.1f}' for each in times)} s")
 
 
+def compiling() -> None:
+    """The time that an empty cache of kernels adds to a small compact fit in a new process."""
+    fit = "import gpdt, sklearn.datasets as d\n"
+    fit += "gpdt.CompactTreeClassifier().fit(*d.load_iris(return_X_y=True))"
+    with tempfile.TemporaryDirectory() as cache:
+        run = partial(subprocess.run, check=True, cwd=cache, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+        first, second = (seconds(run, [sys.executable, "-c", fit]) for _ in range(2))
+    print(f"A first compact fit compiles for {first - second:.1f} s")
+
+
 def memory() -> None:
     for name in OURS:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
@@ -102,7 +115,7 @@ def peaks_of(name: str) -> list[float]:
 if __name__ == "__main__":
     for new in OURS.values():  # so that no figure includes compiling
         new().fit(*clouds(300)).predict(clouds(10)[0])
-    parts = {part.__name__: part for part in (memory, rows, threads, width)}
+    parts = {part.__name__: part for part in (memory, rows, threads, width, compiling)}
     with threadpool_limits(1):
         # Memory goes first, since a child process inherits its parent's peak.
         for chosen in sorted(sys.argv[1:] or parts, key=list(parts).index):
