@@ -58,11 +58,11 @@ def build(method: str, is_regression: bool, seed: int) -> Any:
 def scores(model: Any, X: pd.DataFrame, y: np.ndarray, is_regression: bool) -> dict[str, float]:
     """In percent, but for log loss. With several classes, AUC is the mean of one against the rest."""
     if is_regression:
-        return {"r2": 100 * model.score(X, y)}
+        return {"r2": 100 * metrics.r2_score(y, model.predict(X))}
     risks = model.predict_proba(X).clip(LEAST_PROBABILITY)
     risks /= risks.sum(axis=1, keepdims=True)
     return {
-        "accuracy": 100 * model.score(X, y),
+        "accuracy": 100 * metrics.accuracy_score(y, model.predict(X)),
         "auc": 100
         * metrics.roc_auc_score(y, risks[:, 1] if risks.shape[1] == 2 else risks, multi_class="ovr"),
         "log_loss": metrics.log_loss(y, risks),

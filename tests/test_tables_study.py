@@ -48,7 +48,6 @@ def study(tmp_path):
         (["True", "False"] * 3, {True, False}),
         (["1.0", "2.0", "NA"] * 3, {1, 2}),
     ],
-    ids=str,
 )
 @pytest.mark.filterwarnings("ignore:column 'y' has both")
 def test_labels_stay_as_they_are(study, source, labels):
