@@ -118,7 +118,7 @@ class CompactTree(EvolvedEstimator):
         ]
         with single_threaded():
             extended, toolbox, presenter = self._set_up(training, primitives, seed)
-            if own := [Primitive(*each) for each in toolbox.pset.feature_primitives]:
+            if own := toolbox.pset.feature_primitives:
                 extended, toolbox, presenter = self._set_up(training, primitives + own, seed)
             generations = (
                 _suited_generations(toolbox.problem) if self.generations is None else self.generations

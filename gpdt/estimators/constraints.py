@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpdt.checks import check_integer
+from gpdt.gp.toolbox import MAX_DEPTH
 from gpdt.optimize.constraints import fixed_nodes, under_first_splits
 from gpdt.optimize.monotonic import split_directions
 from gpdt.problem.constraints import Constraints, FirstSplit, column_directions, feature_directions
@@ -22,7 +23,6 @@ from gpdt.problem.training import Scale, Training
 from gpdt.trees.conditions import parse_condition
 from gpdt.trees.tree import Tree
 
-MAX_DEPTH = 1000
 LEAF_ROWS, LEAF_SHARE = 20, 0.01  # "auto" is the less of the two
 TIE = 1e-6  # in standard units: float32 must see a row on a user's threshold as not above it
 

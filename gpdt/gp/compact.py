@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from gpdt.loop.seeds import next_seed
 from gpdt.loop.stages import Stages
 from gpdt.margin import maximize_margins
 from gpdt.optimize import moves, tuning
+from gpdt.optimize.derived import Primitive
 from gpdt.problem.dataset import Dataset
 from gpdt.problem.problem import Problem
 from gpdt.problem.training import Training
@@ -30,18 +31,12 @@ from gpdt.trees.tree import Tree
 INIT_DEPTH = 3  # of `ramped_individual`
 
 
-class FeaturePrimitive(NamedTuple):
-    name: str
-    function: Callable[..., Any]
-    n_arguments: int
-
-
 class CompactGrammar(Grammar):
     """A problem's columns are fixed, so the estimator tries added primitives before it makes the problem."""
 
     def __init__(self, interpreter: Interpreter) -> None:
         super().__init__(interpreter)
-        self.feature_primitives: list[FeaturePrimitive] = []
+        self.feature_primitives: list[Primitive] = []
 
     def tree(self, nodes: Sequence[Any]) -> Tree:
         """In preorder, as `gpdt.optimize` wants it. An idle decision stands for a lone leaf."""
@@ -51,9 +46,7 @@ class CompactGrammar(Grammar):
 
     def _add_symbol(self, symbol: Symbol) -> None:
         if symbol.function and symbol.in_types and {symbol.ret_type, *symbol.in_types} == {Feature}:
-            self.feature_primitives.append(
-                FeaturePrimitive(symbol.name, symbol.function, len(symbol.in_types))
-            )
+            self.feature_primitives.append(Primitive(symbol.name, symbol.function, len(symbol.in_types)))
         else:
             warnings.warn(
                 f"The compact search cannot use {symbol.name!r}: it tries only primitives that make a"

@@ -49,10 +49,7 @@ def grow(problem: Problem, rng: Generator) -> Tree:
 
 def refit(tree: Tree, problem: Problem, rng: Generator) -> Tree:
     """New questions for a few splits."""
-    fit = _admitted(tree, problem)
-    for node in np.sort(rng.permutation(free_splits(fit))[:REFITTED_SPLITS]).tolist():
-        fit = steps.refitted(fit, node, rng)
-    return _settled(fit, rng)
+    return _settled(steps.swept(_admitted(tree, problem), rng, REFITTED_SPLITS), rng)
 
 
 def regrow(tree: Tree, problem: Problem, rng: Generator) -> Tree:
@@ -94,8 +91,7 @@ def finish(tree: Tree, problem: Problem, rng: Generator, hurried: bool = False) 
     fit = steps.pruned(_admitted(tree, problem if hurried else problem.on_all_rows()))
     for _ in range(0 if hurried else tuning.LAST_SWEEPS):
         before = fit.cost
-        for node in free_splits(fit).tolist():
-            fit = steps.refitted(fit, node, rng, n_zooms=3)
+        fit = steps.swept(fit, rng, n_zooms=3)
         fit = steps.refined(steps.pruned(fit), rng, 5 * tuning.GRADIENT_STEPS)
         if fit.cost >= (1 - tuning.WORTHWHILE / 5) * before:
             break

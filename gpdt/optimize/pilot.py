@@ -48,9 +48,7 @@ def pilot_tree(problem: Problem, rng: Generator) -> tuple[Fit, Noise]:
     for _ in range(1 if problem.data.n_classes else 2):  # a quantity's dispersion is known only after a fit
         fit = Fit(tree, penalised(problem, noise))
         fit = steps.pruned(steps.grown(fit, 0, problem.constraints.max_leaves, rng, share=1))
-        for node in steps.free_splits(fit).tolist():
-            fit = steps.refitted(fit, node, rng)
-        fit = steps.pruned(steps.refined(fit, rng))
+        fit = steps.pruned(steps.refined(steps.swept(fit, rng), rng))
         tree, noise = fit.tree, Noise.of(problem, fit.predictions())
     return fit, noise
 

@@ -36,6 +36,4 @@ def smaller_trees(tree: Tree, problem: Problem, rng: Generator, *, hurried: bool
 
 
 def _improved(fit: Fit, rng: Generator) -> Fit:
-    for node in sorted(rng.permutation(steps.free_splits(fit))[:REFITTED_SPLITS].tolist()):
-        fit = steps.refitted(fit, node, rng)
-    return steps.refined(fit, rng)
+    return steps.refined(steps.swept(fit, rng, REFITTED_SPLITS), rng)

@@ -34,6 +34,14 @@ def refitted(fit: Fit, node: int, rng: Generator, n_zooms: int = 2) -> Fit:
     return _improved(fit, fit.tree.with_question(node, proposal.question))
 
 
+def swept(fit: Fit, rng: Generator, n_splits: int | None = None, n_zooms: int = 2) -> Fit:
+    """The tree with every free split refitted, parents first, or with so many random ones."""
+    nodes = free_splits(fit) if n_splits is None else np.sort(rng.permutation(free_splits(fit))[:n_splits])
+    for node in nodes.tolist():
+        fit = refitted(fit, node, rng, n_zooms)
+    return fit
+
+
 def _stakes_at(fit: Fit, node: int) -> Stakes:
     problem, rows, right = fit.problem, fit.rows_at(node), fit.tree.right[node]
     gains, rises = fit.gains_on_the_right(node, rows), 0
