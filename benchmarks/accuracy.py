@@ -41,7 +41,7 @@ TREES: dict[str, dict[str, Any]] = {
     "primitives": {"primitives": ["ratio", "product", "difference", "log"]},
     "no_teacher": {"teacher": None},
     "no_evolution": {"generations": 0},
-    "restarts": {"configure": partial(only_restarts, length=0.4)},
+    "restarts": {"configure": partial(only_restarts, length=0.13)},
     "refit": {"configure": with_refitting},
     "width_1": {"features_per_split": 1},
     "width_3": {"features_per_split": 3},

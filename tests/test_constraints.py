@@ -44,6 +44,14 @@ def test_without_a_limit_a_tree_may_be_a_chain():
     assert (fit(rows, labels).get_depth(), fit(rows, labels, max_depth=None).get_depth()) == (7, 9)
 
 
+def test_few_rows_get_shorter_rules_without_a_teacher_but_may_edit_longer_ones(recwarn):
+    rows = np.random.default_rng(0).random((4000, 9))
+    labels = (rows > 0.9).any(axis=1)
+    assert fit(rows[:1900], labels[:1900]).get_depth() == 6
+    assert fit(rows, labels).recounted(rows[:1900], labels[:1900]).get_depth() == 7
+    assert not recwarn.list
+
+
 @settings(max_examples=12)
 @given(
     seed=st.integers(0, 100),

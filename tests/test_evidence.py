@@ -51,6 +51,11 @@ def test_iris_gets_three_or_four_leaves(load):
     assert gpdt.rules(model)["rows"].min() >= 5
 
 
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_no_seed_gives_iris_leaves_for_the_rows_on_a_border(load, seed):
+    assert CompactTreeClassifier(random_state=seed).fit(*load("iris")).get_n_leaves() <= 4
+
+
 def test_no_logistic_leaf_is_sure_of_a_rare_event_from_two_rows():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"rate": rng.normal(size=3000), "queries": rng.integers(3, size=3000).astype(float)})

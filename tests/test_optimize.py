@@ -1,5 +1,6 @@
 """The compact search's kernels beside their slow, obvious twins, and the losses beside their definitions."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import passengers, prepare, prepare_regression
 
-from gpdt import Dataset, Tree
+from gpdt import Dataset, Tree, make_toolbox
 from gpdt.optimize import cuts, moves, steps
 from gpdt.optimize.cuts import Criterion
+from gpdt.optimize.fit import Fit
 from gpdt.optimize.lines import turn
 from gpdt.optimize.splits import SplitStatistics, _best_set, screen
 from gpdt.optimize.units import enter_search, leave_search
@@ -19,6 +21,7 @@ from gpdt.problem.losses import ExpectedCost, LogLoss, SphericalLogLoss, regress
 from gpdt.problem.losses.base import TargetUnits
 from gpdt.problem.losses.squared_error import SquaredError
 from gpdt.problem.problem import Problem
+from gpdt.problem.question import Question
 from gpdt.problem.rows import BINS
 
 seeds = st.integers(0, 10_000)
@@ -142,6 +145,68 @@ def test_turning_finds_a_planted_line(seed, angle):
         score = turn(values, stats, Criterion(False, 0.0, 0.0), line, 1)
     goes_right = line[:2] @ values + line[2] > 0
     assert np.mean(goes_right == truth) > 0.97 and score == pytest.approx(stats[1] @ goes_right, abs=2)
+
+
+@given(seeds)
+def test_a_rotation_asks_a_split_before_its_parent_and_changes_no_answer(seed):
+    problem, rng = problem_of(seed)
+    tree = enter_search(moves.grow(problem, rng), problem).tree
+    tree = replace(tree, probabilities=rng.random(tree.probabilities.shape))
+    X = problem.rows.columns.T
+    for parent in tree.splits:
+        for node in {tree.left[parent], tree.right[parent]} & set(tree.splits):
+            rotated = steps.rotate_above(tree, node, parent)
+            assert rotated.question(parent) == tree.question(node)
+            assert np.array_equal(rotated.outputs(X), tree.outputs(X))
+
+
+def test_a_move_mends_a_tree_that_asks_in_the_wrong_order():
+    rng = np.random.default_rng(0)
+    X = rng.random((8000, 2))
+    y = np.where(X[:, 0] > 0.5, 2, X[:, 1] > 0.5)
+    problem = Problem.of(Dataset(X, y), LogLoss(), Constraints(3, 4, 1, 5.0), rng)
+    second, first = (Question(((feature, 1.0),), 0.3) for feature in (1, 0))
+    fit = Fit(steps.LEAF.with_question(0, second).with_question(1, first), problem)
+    rotated = steps.prune(steps.rotate(fit, 1, rng))
+    assert rotated.tree.features[rotated.tree.splits, 0].tolist() == [0, 1] and rotated.cost < fit.cost / 20
+    moved = [moves.move(leave_search(fit), problem, rng) for _ in range(5)]
+    assert max(tree.accuracy(problem.data) for tree in moved) > 0.99
+
+
+def test_of_two_trees_with_the_same_leaves_the_one_with_shorter_rules_is_fitter():
+    X = np.arange(400.0)[:, None]
+    problem = make_toolbox(X, X[:, 0] // 100, kind="compact", teacher=None, random_state=0).problem
+    low, middle, high = (
+        Question(((0, 1.0),), -float(np.quantile(problem.rows.columns[0], share)))
+        for share in (0.25, 0.5, 0.75)
+    )
+    balanced = Fit(steps.LEAF.with_question(0, middle).with_question(2, high).with_question(1, low), problem)
+    chain = Fit(steps.LEAF.with_question(0, high).with_question(1, middle).with_question(2, low), problem)
+    assert chain.cost == pytest.approx(balanced.cost) and chain.tree.depth > balanced.tree.depth
+    assert moves.fitness(leave_search(balanced), problem) > moves.fitness(leave_search(chain), problem) + 1e-5
+
+
+def test_a_large_tables_first_trees_also_start_with_splits_that_greed_passes_over():
+    rng = np.random.default_rng(0)
+    X = rng.random((6400, 3)).round()
+    y = X[:, 0] != X[:, 1]
+    X[:, 2] = y ^ (rng.random(len(y)) < 0.3)  # the best single split, and a dead end
+    X = np.column_stack([X, rng.random(len(y)).round()])
+    problem = Problem.of(Dataset(X, y), LogLoss(), Constraints(4, 2, 1, 5.0), rng)
+    greedy = steps.grow_subtree(Fit(steps.LEAF, problem), 0, 4, rng, share=1, sums=False)
+    assert leave_search(greedy).accuracy(problem.data) < 0.8
+    assert np.mean([moves.grow(problem, rng).accuracy(problem.data) == 1 for _ in range(20)]) > 0.5
+
+
+def test_the_search_sees_more_rows_where_effects_are_weak():
+    def count_rows(slope):
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(30_000, 2))
+        y = slope * X[:, 0] + rng.normal(size=len(X))
+        toolbox = make_toolbox(X, y, kind="compact", teacher=None, max_leaves=4, random_state=0)
+        return len(toolbox.problem.rows.weights)
+
+    assert count_rows(2.0) <= 16_384 and count_rows(0.1) == 30_000
 
 
 def test_gradient_refinement_moves_a_line_to_the_border():

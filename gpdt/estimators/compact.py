@@ -30,6 +30,7 @@ class CompactTreeClassifier(Classifier, CompactTree):
         `predict` gives the class of least expected cost.
     max_depth : "auto", int or None, default="auto"
         The most splits on a path. "auto" is 3 more than a balanced tree needs, so 7 at 16 leaves.
+        With `teacher=None` and under 2,000 rows, a limit above 6 is one less.
     min_samples_leaf : "auto", int or float, default="auto"
         The least rows in a leaf, or a share of them. "auto" is 1% of the rows, but from 5 to 20. It is less
         in a table of under 30 rows, and more for an extreme quantile. A whole class is always enough.

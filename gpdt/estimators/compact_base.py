@@ -23,7 +23,7 @@ from gpdt.gp.compact.toolbox import CompactToolbox, build_compact_toolbox
 from gpdt.gp.papers.toolbox import MAX_TERMS
 from gpdt.loop.hook import HookReport
 from gpdt.loop.run import Run
-from gpdt.optimize import presentation, tuning
+from gpdt.optimize import moves, presentation, tuning
 from gpdt.optimize.derived import Primitive
 from gpdt.optimize.sizes import find_smaller_trees
 from gpdt.optimize.units import enter_search
@@ -202,13 +202,13 @@ class CompactTree(TreeEstimator, GuidedEstimator):
             prepared = self._prepare_edit(training, tree.apply)
             tree = presentation.estimate_leaves(tree, prepared, kept).counted(training.real)
         constraints = self._constraints(training)
+        if limits.is_auto(self.max_depth):  # an edit's rows may be fewer than those that set the limit
+            constraints = constraints._replace(max_depth=max(constraints.max_depth, self.tree_.depth))
         for reason in limits.describe_violations(self, tree, constraints, self._class_sizes(training)):
             warnings.warn(f"The edited tree breaks a constraint: {reason}.", stacklevel=4)
         return tree
 
 
 def _suited_generations(problem: Problem) -> int:
-    """More rows repay a longer search. Linear leaves take longer to fit, and so get less."""
-    least, most = tuning.GENERATIONS
-    suited = min(max(tuning.GENERATIONS_PER_ROOT * len(problem.data) ** 0.5, least), most)
+    suited = tuning.MOST_GENERATIONS * moves.suited_effort(problem)
     return round(suited * (tuning.LINEAR_GENERATIONS if problem.constraints.features_per_leaf else 1))

@@ -33,6 +33,7 @@ from gpdt.trees.tree import Tree
 
 LEAF_SHARE, FEWEST_LEAF_ROWS, MOST_LEAF_ROWS = 0.01, 5, 20  # "auto" is that share, within these bounds,
 TINY_TABLE_LEAVES = 6  # but leaves any table room for so many leaves
+FEW_ROWS, SHORT_DEPTH = 2000, 6  # without a teacher, so few rows gain nothing from longer rules
 TIE = 1e-6  # in standard units: float32 must see a row on a user's threshold as not above it
 
 
@@ -103,6 +104,8 @@ def constraints_of(model: Any, training: Training, loss: Loss) -> Constraints:
     max_depth, least = model.max_depth, model.min_samples_leaf
     if is_auto(max_depth):
         max_depth = max(math.ceil(math.log2(model.max_leaves)), len(first_splits) - 1) + 3
+        if max_depth > SHORT_DEPTH and model.teacher is None and total < FEW_ROWS:
+            max_depth -= 1
     if is_auto(least):
         usual = min(max(LEAF_SHARE * total, FEWEST_LEAF_ROWS), MOST_LEAF_ROWS)
         least = min(max(usual, loss.least_rows), total / TINY_TABLE_LEAVES)

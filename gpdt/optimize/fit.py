@@ -43,7 +43,10 @@ class Fit:
     def question_penalties(self) -> np.ndarray:
         """For each node, what its question costs beyond the plainest."""
         penalise, questions = self.problem.question_penalty, self.tree.features.tolist()
-        return np.array([penalise([each for each in features if each >= 0]) for features in questions])
+        penalties = np.zeros(self.tree.n_nodes)
+        for node in self.tree.splits.tolist():
+            penalties[node] = penalise([each for each in questions[node] if each >= 0])
+        return penalties
 
     @cached_property
     def cost(self) -> float:

@@ -21,17 +21,15 @@ def merge_alike_leaves(fit: Fit) -> Fit:
 
 
 def _merge_borders(fit: Fit) -> Fit:
-    """Merge sibling leaves of one class, where the tree is so nearly exact that they follow a teacher's blur.
+    """Drop the leaves that save little, where the tree is so nearly exact that they only follow its borders.
 
-    No row's predicted class changes.
+    There, a few rows and the teacher's blur around them are enough to pay for a leaf.
     """
     explained = 1 - fit.losses.sum() / Fit(steps.LEAF, fit.problem).losses.sum()
     least = tuning.BLUR_NOISE * fit.problem.penalties.noise * explained**tuning.EXACTNESS_POWER
     while len(fit.nodes) > 1:
-        labels = np.full(fit.tree.n_nodes, -1)
-        labels[fit.nodes] = fit.values.argmax(axis=1)
-        is_twin = (labels == labels[fit.structure.siblings]) & ~fit.structure.is_fixed[fit.structure.parents]
-        costs = np.where(is_twin[fit.nodes], fit.dropping_costs(), np.inf)
+        is_fixed = fit.structure.is_fixed[fit.structure.parents[fit.nodes]]
+        costs = np.where(is_fixed, np.inf, fit.dropping_costs())
         if costs.min() >= least:
             break
         fit = steps.drop_leaves(fit, fit.nodes[costs.argmin()])

@@ -27,7 +27,9 @@ def fitness(tree: Tree, problem: Problem) -> float:
 
 
 def _fitness(fit: Fit) -> float:
-    cost = fit.cost / fit.problem.total_weight
+    n_conditions = int(fit.structure.depths[fit.nodes].sum())  # rotations would let rules drift longer
+    cost = fit.cost + tuning.CONDITION_SHARE * fit.problem.penalties.leaf * n_conditions
+    cost /= fit.problem.total_weight
     return -cost - 1e6 * len(fit.violations) * (1 + cost)
 
 
@@ -46,39 +48,65 @@ def with_values(tree: Tree, problem: Problem) -> Tree:
 
 
 def grow(problem: Problem, rng: Generator) -> Tree:
-    """A tree grown greedily, on random shares of the variables."""
+    """The best of a few trees that are grown greedily, on random shares of the variables.
+
+    Later moves seldom replace a tree's first splits, so it pays to try several.
+    """
     start = Fit(put_under_first_splits(LEAF, problem.constraints.first_splits), problem)
-    return _settle(_grow_at_random(start, 0, problem.constraints.max_leaves + tuning.OVERGROWTH, rng), rng)
+    n_leaves = problem.constraints.max_leaves + tuning.OVERGROWTH
+    n_tries = round(tuning.MOST_TRIES * suited_effort(problem))
+    # A lone try must explore at times, or a whole generation would start alike.
+    explores = [n_tries == 1 and rng.random() < tuning.EXPLORING_PROBABILITY] + [True] * (n_tries - 1)
+    tries = (steps.prune(_grow_at_random(start, 0, n_leaves, rng, each), rng) for each in explores)
+    return _settle(max(tries, key=_fitness), rng)
 
 
-def _grow_at_random(fit: Fit, node: int, n_leaves: int, rng: Generator) -> Fit:
+def suited_effort(problem: Problem) -> float:
+    """The share of the longest search that a problem repays. It grows with the root of its rows."""
+    enough = tuning.ENOUGH_CLASSIFIED_ROWS if problem.data.outcome.has_classes else tuning.ENOUGH_ROWS
+    return min(max((len(problem.data) / enough) ** 0.5, tuning.LEAST_EFFORT), 1)
+
+
+def _grow_at_random(fit: Fit, node: int, n_leaves: int, rng: Generator, explores: bool) -> Fit:
+    """The tree with a greedy subtree at a node, whose first split is then refitted to those below it.
+
+    If it `explores`, that split has few variables to choose from.
+    """
+    first_share = tuning.EXPLORING_VARIABLES if explores else None
     sums = rng.random() < tuning.SUMS_PROBABILITY
-    return steps.grow_subtree(fit, node, n_leaves, rng, share=tuning.GROWTH_VARIABLES, sums=sums)
+    fit = steps.grow_subtree(
+        fit, node, n_leaves, rng, share=tuning.GROWTH_VARIABLES, first_share=first_share, sums=sums
+    )
+    return steps.refit_splits(fit, rng, [node])
 
 
 def refit(tree: Tree, problem: Problem, rng: Generator) -> Tree:
     """New questions for a few splits."""
-    return _settle(steps.refit_splits(_admit(tree, problem), rng, REFITTED_SPLITS), rng)
+    fit = _admit(tree, problem)
+    return _settle(steps.refit_splits(fit, rng, steps.draw_splits(fit, REFITTED_SPLITS, rng)), rng, fit)
 
 
 def regrow(tree: Tree, problem: Problem, rng: Generator) -> Tree:
-    """One subtree grown anew."""
+    """One subtree grown anew, and the split above it refitted."""
     fit = _admit(tree, problem)
     node = int(rng.choice(splits if len(splits := free_splits(fit)) else fit.nodes))
     stump = Fit(fit.tree.collapsed([node]), problem)
-    fit = _grow_at_random(stump, node, fit.structure.n_leaves[node] + 1, rng)
-    # The subtree's first split was chosen blind to those below it, and its parent's to all of them.
-    for split in np.intersect1d([node, fit.structure.parents[node]], free_splits(fit))[::-1].tolist():
-        fit = steps.refit_split(fit, split, rng)
-    return _settle(fit, rng)
+    explores = rng.random() < tuning.EXPLORING_PROBABILITY
+    grown = _grow_at_random(stump, node, fit.structure.n_leaves[node] + 1, rng, explores)
+    return _settle(steps.refit_splits(grown, rng, [fit.structure.parents[node]] if node else []), rng, fit)
 
 
 def move(tree: Tree, problem: Problem, rng: Generator) -> Tree:
-    """One more split where it earns much and, at the budget, one less where it earns little."""
-    fit = _admit(tree, problem)
+    """A new split, which at the budget replaces a weak one; or, given many rows, one above its parent."""
+    original = fit = _admit(tree, problem)
+    splits = free_splits(fit)
+    nodes = [node for node in splits if node and fit.structure.parents[node] in splits]
+    may_rotate = nodes and len(problem.rows.weights) >= tuning.ROTATION_ROWS
+    if may_rotate and rng.random() < tuning.ROTATION_PROBABILITY:
+        return _settle(steps.rotate(fit, int(rng.choice(nodes)), rng), rng, original)
     if len(fit.nodes) >= problem.constraints.max_leaves and rng.random() < 0.5:
         fit = steps.prune(fit, rng, len(fit.nodes) - 1)
-    return _settle(steps.add_split(fit, rng), rng)
+    return _settle(steps.add_split(fit, rng), rng, original)
 
 
 def cross(host: Tree, donor: Tree, problem: Problem, rng: Generator) -> Tree:
@@ -92,7 +120,7 @@ def cross(host: Tree, donor: Tree, problem: Problem, rng: Generator) -> Tree:
     is_kept[
         given.nodes[np.argsort(-shares, kind="stable")[: fit.structure.n_leaves[node] + tuning.OVERGROWTH]]
     ] = True
-    return _settle(Fit(fit.tree.grafted(node, given.tree.keep_leaves(is_kept)), problem), rng)
+    return _settle(Fit(fit.tree.grafted(node, given.tree.keep_leaves(is_kept)), problem), rng, fit)
 
 
 def finish(tree: Tree, problem: Problem, rng: Generator, hurried: bool = False) -> Tree:
@@ -101,7 +129,7 @@ def finish(tree: Tree, problem: Problem, rng: Generator, hurried: bool = False) 
     for _ in range(0 if hurried else tuning.LAST_SWEEPS):
         before = fit.cost
         fit = steps.refit_splits(fit, rng, n_zooms=3)
-        fit = steps.refine(steps.prune(fit), rng, 5 * tuning.GRADIENT_STEPS)
+        fit = steps.refine(steps.prune(fit), rng, tuning.LAST_GRADIENT_STEPS)
         if fit.cost >= (1 - tuning.WORTHWHILE / 5) * before:
             break
     if problem.penalties.leaf:  # only under a proper loss has the gain on noise a known size
@@ -120,8 +148,11 @@ def _admit(tree: Tree, problem: Problem) -> Fit:
     return fit
 
 
-def _settle(fit: Fit, rng: Generator) -> Tree:
-    fit = steps.refine(steps.prune(fit, rng), rng)
+def _settle(fit: Fit, rng: Generator, original: Fit | None = None) -> Tree:
+    """The tree pruned and, unless it is too far behind its `original` to catch up, refined."""
+    fit = steps.prune(fit, rng)
+    if original is None or fit.cost < (1 + tuning.REFINABLE) * original.cost:
+        fit = steps.refine(fit, rng)
     tree = leave_search(fit)
     fit.problem.remember("fitness", _questions(tree), _fitness(fit), 100)  # the loop will ask for it next
     return tree

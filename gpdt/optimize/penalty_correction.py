@@ -15,7 +15,8 @@ from gpdt.optimize.fit import Fit
 from gpdt.problem.problem import Problem
 
 DENSE_FACTOR = 0.7  # where effects are many
-CHECKED_DENSE_FACTOR = 0.5  # the same, where held-out rows can raise it again
+DENSE_COLUMN_FACTOR = 0.5  # lower, since slopes are what a sum follows
+CHECKED_DENSE_FACTOR = 0.5  # for both, where held-out rows can raise it again
 SLOPE_LEVEL = 0.05  # the chance that noise passes for a slope
 TESTED_FEATURES, COMMON_SHARE = 100, 0.05  # for slopes; a category must have this share of the rows
 FACTORS = np.array([1.0, 2.0, 4.0, 8.0])  # that are tried on held-out rows
@@ -23,13 +24,20 @@ N_FOLDS, FEWEST_ROWS = 5, 50
 MARGIN = 0.5  # the standard errors by which a higher factor must beat the lowest
 
 
-def correct_split_penalties(pilot: Fit, rng: Generator) -> float:
-    """The factor for the penalties on a leaf and a further column, in the pilot's problem."""
+def correct_split_penalties(problem: Problem, pilot: Fit, rng: Generator) -> Problem:
+    """The problem, with the penalties on a leaf and a further column that suit the pilot's rows."""
     is_dense = _has_slopes_left(pilot)
-    if pilot.problem.data.outcome.has_classes:  # log loss knows each row's noise
-        return DENSE_FACTOR if is_dense else 1.0
+    if problem.data.outcome.has_classes:  # log loss knows each row's noise
+        return _scale_penalties(problem, DENSE_FACTOR, DENSE_COLUMN_FACTOR) if is_dense else problem
     factor = CHECKED_DENSE_FACTOR if is_dense else 1.0
-    return factor * _validate_factor(pilot, pilot.problem.scale_split_penalties(factor), rng)
+    factor *= _validate_factor(pilot, _scale_penalties(pilot.problem, factor, factor), rng)
+    return _scale_penalties(problem, factor, factor)
+
+
+def _scale_penalties(problem: Problem, leaf: float, column: float) -> Problem:
+    """The same problem, in which a leaf and a further column must save so many times as much."""
+    old = problem.penalties
+    return replace(problem, penalties=old._replace(leaf=leaf * old.leaf, column=column * old.column))
 
 
 def _has_slopes_left(pilot: Fit) -> bool:
@@ -73,6 +81,6 @@ def _score_factors(problem: Problem, is_seen: np.ndarray, rng: Generator) -> np.
     fit = Fit(put_under_first_splits(steps.LEAF, problem.constraints.first_splits), problem)
     fit, losses = steps.grow_subtree(fit, 0, problem.constraints.max_leaves, rng, share=1, sums=True), []
     for factor in FACTORS.tolist():
-        fit = steps.prune_globally(Fit(fit.tree, problem.scale_split_penalties(factor)))
+        fit = steps.prune_globally(Fit(fit.tree, _scale_penalties(problem, factor, factor)))
         losses.append(fit.table[fit.leaves, np.arange(len(is_seen))])
     return np.array(losses)

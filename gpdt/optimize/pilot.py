@@ -18,7 +18,7 @@ from gpdt.optimize.penalty_correction import correct_split_penalties
 from gpdt.optimize.units import leave_search
 from gpdt.problem.constraints import Constraints
 from gpdt.problem.losses import Loss
-from gpdt.problem.problem import Problem
+from gpdt.problem.problem import SEARCH_ROWS, Problem
 from gpdt.problem.rows import Synthetic
 from gpdt.problem.target import Targets
 from gpdt.problem.training import Training
@@ -69,10 +69,14 @@ def prepare_problem(
 def penalise_by_pilot(problem: Problem, pilot: Fit, noise: Noise, rng: Generator) -> Problem:
     """The problem with penalties, which serve both its own loss and the proper one."""
     loss = problem.loss.match_proper(pilot.predictions(), pilot.problem.rows.weights)
-    problem = add_penalties(replace(problem, loss=loss), noise)
-    if problem.real_share < 1:
-        return problem
-    return problem.scale_split_penalties(correct_split_penalties(pilot, rng))
+    problem = add_penalties(replace(problem, loss=loss, n_rows=_suited_rows(noise)), noise)
+    return problem if problem.real_share < 1 else correct_split_penalties(problem, pilot, rng)
+
+
+def _suited_rows(noise: Noise) -> int:
+    """The size of the search's sample. The less a tree explains, the more rows it takes to place a split."""
+    explained = 1 - noise.mean_loss / noise.root_loss if noise.root_loss else 1
+    return int(np.interp(explained, tuning.WEAK_EFFECTS, (tuning.MOST_SEARCH_ROWS, SEARCH_ROWS)))
 
 
 def grow_pilot(problem: Problem, rng: Generator) -> tuple[Fit, Noise]:
@@ -82,7 +86,7 @@ def grow_pilot(problem: Problem, rng: Generator) -> tuple[Fit, Noise]:
         tree, noise = _measure_noise(tree, noise, problem, rng)
     fit = Fit(tree, add_penalties(problem, noise))
     fit = steps.prune(steps.grow_subtree(fit, 0, problem.constraints.max_leaves, rng, share=1, sums=True))
-    fit = steps.prune_globally(steps.refine(steps.refit_splits(fit, rng), rng))
+    fit = steps.prune_globally(steps.refine(steps.refit_splits(fit, rng), rng, tuning.PILOT_GRADIENT_STEPS))
     return fit, Noise.of(problem, fit.leaves, fit.predictions())
 
 

@@ -32,4 +32,4 @@ def find_smaller_trees(fit: Fit, rng: Generator, *, hurried: bool) -> list[Tree]
 
 
 def _improve(fit: Fit, rng: Generator) -> Fit:
-    return steps.refine(steps.refit_splits(fit, rng, REFITS_PER_SIZE), rng)
+    return steps.refine(steps.refit_splits(fit, rng, steps.draw_splits(fit, REFITS_PER_SIZE, rng)), rng)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -42,11 +43,11 @@ def refit_split(fit: Fit, node: int, rng: Generator, n_zooms: int = 2) -> Fit:
     return _keep_if_better(fit, fit.tree.with_question(node, proposal.question))
 
 
-def refit_splits(fit: Fit, rng: Generator, n_splits: int | None = None, n_zooms: int = 2) -> Fit:
-    """The tree with every free split refitted, parents first, or with so many random ones."""
-    nodes = free_splits(fit) if n_splits is None else np.sort(rng.permutation(free_splits(fit))[:n_splits])
-    for node in nodes.tolist():
-        fit = refit_split(fit, node, rng, n_zooms)
+def refit_splits(fit: Fit, rng: Generator, nodes: Container[int] | None = None, n_zooms: int = 2) -> Fit:
+    """The tree with its free splits refitted, parents first: all of them, or those among `nodes`."""
+    for node in free_splits(fit).tolist():
+        if nodes is None or node in nodes:
+            fit = refit_split(fit, node, rng, n_zooms)
     return fit
 
 
@@ -94,21 +95,31 @@ def refine(fit: Fit, rng: Generator, n_steps: int = tuning.GRADIENT_STEPS) -> Fi
     return fit
 
 
-def grow_subtree(fit: Fit, node: int, n_leaves: int, rng: Generator, *, share: float, sums: bool) -> Fit:
+def grow_subtree(
+    fit: Fit,
+    node: int,
+    n_leaves: int,
+    rng: Generator,
+    *,
+    share: float,
+    sums: bool,
+    first_share: float | None = None,
+) -> Fit:
     """The tree with up to so many leaves under a node: the leaf whose split earns most is split next.
 
-    Each split chooses from a random `share` of the variables, and may be a weighted sum if `sums`.
+    Each split chooses from a random `share` of the variables, and may be a weighted sum if `sums`. A smaller
+    `first_share`, for the leaves that are there at the start, leads to trees that greed would miss.
     """
     problem, tree, first = fit.problem, fit.tree, fit.lines.leaves[node]
     n_variables = len(problem.variables.features)
 
-    def propose(rows: np.ndarray, room: int) -> _Candidate:
-        allowed = rng.permutation(n_variables) < max(4, int(share * n_variables))
+    def propose(rows: np.ndarray, room: int, share: float = share) -> _Candidate:
+        allowed = rng.permutation(n_variables) < max(2, round(share * n_variables))
         return _Candidate(propose_split(rows, problem, rng, allowed, sums) if room > 0 else None, rows, room)
 
     under = slice(first, first + fit.structure.n_leaves[node])
     leaves = [
-        propose(fit.rows_at(at), room)
+        propose(fit.rows_at(at), room, first_share or share)
         for at, room in zip(fit.nodes[under], _room_below(fit)[under], strict=True)
     ]
     while len(leaves) < n_leaves:
@@ -120,7 +131,7 @@ def grow_subtree(fit: Fit, node: int, n_leaves: int, rng: Generator, *, share: f
         if len(leaves) + 1 == n_leaves:
             break
         goes_right = proposal.goes_right(rows, problem)
-        leaves[at : at + 1] = propose(rows[~goes_right], room - 1), propose(rows[goes_right], room - 1)
+        leaves[at : at + 1] = (propose(rows.compress(side), room - 1) for side in (~goes_right, goes_right))
     return fit if tree is fit.tree else Fit(tree, problem)
 
 
@@ -165,6 +176,25 @@ def _lift_leaf(fit: Fit, split: Fit, leaf: int, rng: Generator) -> list[Fit]:
         return []
     above = LEAF.with_question(0, proposal.question).grafted(1, fit.tree.subtree(node))
     return [Fit(fit.tree.grafted(node, above), problem)]
+
+
+def rotate(fit: Fit, node: int, rng: Generator) -> Fit:
+    """The tree with a split above its parent, pruned to one leaf more than it had.
+
+    Wherever that question survives, it and its children are refitted.
+    """
+    question, rotated = fit.tree.question(node), rotate_above(fit.tree, node, fit.structure.parents[node])
+    fit = prune(Fit(rotated, fit.problem), n_leaves=len(fit.nodes) + 1)
+    tree = fit.tree  # numbered anew
+    places = [at for at in tree.splits if tree.question(at) == question]
+    return refit_splits(fit, rng, [*places, *tree.left[places], *tree.right[places]])
+
+
+def rotate_above(tree: Tree, node: int, parent: int) -> Tree:
+    """A tree of the same answers that asks `node` first. Its parent's other branch is on both sides."""
+    above, branch = tree.subtree(parent), node - parent
+    left, right = (above.grafted(branch, tree.subtree(side[node])) for side in (tree.left, tree.right))
+    return tree.grafted(parent, LEAF.with_question(0, tree.question(node)).grafted(2, right).grafted(1, left))
 
 
 def prune(fit: Fit, rng: Generator | None = None, n_leaves: int | None = None) -> Fit:
@@ -217,3 +247,8 @@ def drop_leaves(fit: Fit, nodes: np.ndarray | int) -> Fit:
 def free_splits(fit: Fit) -> np.ndarray:
     """The splits that the search may change."""
     return np.flatnonzero(~fit.tree.is_leaf & ~fit.structure.is_fixed)
+
+
+def draw_splits(fit: Fit, n_splits: int, rng: Generator) -> list[int]:
+    """So many of the free splits, at random."""
+    return rng.permutation(free_splits(fit))[:n_splits].tolist()

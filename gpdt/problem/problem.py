@@ -19,7 +19,7 @@ from gpdt.problem.rows import MOST_BINS, Rows, Synthetic, Units, bin_columns
 from gpdt.problem.target import Targets
 from gpdt.problem.variables import Variables
 
-SEARCH_ROWS = 16_384  # the search sees no more; the last refit and the leaves' values see all
+SEARCH_ROWS = 16_384  # that the search sees by default; the last refit and the leaves' values see all
 _SIZES = np.arange(MOST_BINS)
 LOG_SETS = np.log(np.maximum(comb(_SIZES[:, None], _SIZES) / _SIZES[:, None].clip(1), 1))
 
@@ -192,11 +192,6 @@ class Problem:
         problem = replace(self, constraints=self.constraints._replace(**limits))
         vars(problem)["rows"] = self.rows
         return problem
-
-    def scale_split_penalties(self, factor: float) -> Problem:
-        """The same problem, in which a leaf and a further column must save so many times as much."""
-        leaf, column = factor * self.penalties.leaf, factor * self.penalties.column
-        return replace(self, penalties=self.penalties._replace(leaf=leaf, column=column))
 
     def on_all_rows(self) -> Problem:
         return self if self.rows is self.all_rows else replace(self, n_rows=len(self.all_rows.weights))

@@ -24,7 +24,7 @@ class MigratingStages(GuidedStages):
         """Formats 1 and 2 had other penalties and other defaults."""
         is_compact = "merit at" in stored.get("evaluate", "") or "mutate_guided" in stored.get("mutate", "")
         is_compact = is_compact or "teacher and rules" in stored.get("evaluate", "")
-        outdated = "population_size", "crossover_probability", "select", "evaluate"
+        outdated = "population_size", "crossover_probability", "select", "mutate", "evaluate"
         return outdated if version <= 2 and is_compact else ()
 
     def migrate(self, population: Population, size: int, seed: int) -> Population:

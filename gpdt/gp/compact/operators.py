@@ -16,7 +16,7 @@ from gpdt.trees.tree import Tree
 
 @thread_safe
 def greedy_individual(*, toolbox: base.Toolbox) -> Individual:
-    """Grow a tree greedily on random shares of the features, then refine and prune it.
+    """Grow a few trees greedily on random shares of the features, prune them, and refine the best.
 
     Parameters
     ----------
@@ -65,7 +65,7 @@ def regrow_subtree(individual: Individual, *, toolbox: base.Toolbox) -> tuple[In
 
 @thread_safe
 def move_split(individual: Individual, *, toolbox: base.Toolbox) -> tuple[Individual]:
-    """Add a split where it saves much and, at the budget of leaves, drop one that saves little.
+    """Add a split or, given many rows, move one above its parent. At `max_leaves`, a weak split makes room.
 
     Parameters
     ----------
