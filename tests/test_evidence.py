@@ -56,6 +56,14 @@ def test_no_seed_gives_iris_leaves_for_the_rows_on_a_border(load, seed):
     assert CompactTreeClassifier(random_state=seed).fit(*load("iris")).get_n_leaves() <= 4
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_class_of_two_rows_that_lie_apart_keeps_its_leaf(seed):
+    y = (rng := np.random.default_rng(seed)).integers(2, size=100)
+    y[:2] = 2
+    X = rng.normal(size=(100, 4)) + np.array([[0, 0, 0, 0], [4, 2, 0, 0], [0, 0, 4, 2]])[y]
+    assert CompactTreeClassifier(random_state=0).fit(X, y).predict(X[:2]).tolist() == [2, 2]
+
+
 def test_no_logistic_leaf_is_sure_of_a_rare_event_from_two_rows():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"rate": rng.normal(size=3000), "queries": rng.integers(3, size=3000).astype(float)})

@@ -173,6 +173,19 @@ def test_a_move_mends_a_tree_that_asks_in_the_wrong_order():
     assert max(tree.accuracy(problem.data) for tree in moved) > 0.99
 
 
+@pytest.mark.parametrize(("weight", "rotates"), [(1.0, False), (8.0, True)])
+def test_only_many_rows_get_rotations(weight, rotates, monkeypatch):
+    rng, calls = np.random.default_rng(0), []
+    X = rng.random((1000, 2))
+    data = Dataset(X, np.where(X[:, 0] > 0.5, 2, X[:, 1] > 0.5), np.full(1000, weight))
+    problem = Problem.of(data, LogLoss(), Constraints(3, 4, 1, 5.0), rng)
+    monkeypatch.setattr(steps, "rotate", lambda fit, *_: calls.append(fit) or fit)
+    tree = moves.grow(problem, rng)
+    for _ in range(10):
+        moves.move(tree, problem, rng)
+    assert bool(calls) == rotates
+
+
 def test_of_two_trees_with_the_same_leaves_the_one_with_shorter_rules_is_fitter():
     X = np.arange(400.0)[:, None]
     problem = make_toolbox(X, X[:, 0] // 100, kind="compact", teacher=None, random_state=0).problem

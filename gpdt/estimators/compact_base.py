@@ -203,7 +203,8 @@ class CompactTree(TreeEstimator, GuidedEstimator):
             tree = presentation.estimate_leaves(tree, prepared, kept).counted(training.real)
         constraints = self._constraints(training)
         if limits.is_auto(self.max_depth):  # an edit's rows may be fewer than those that set the limit
-            constraints = constraints._replace(max_depth=max(constraints.max_depth, self.tree_.depth))
+            depth = limits.choose_depth(self.max_leaves, constraints.first_splits)
+            constraints = constraints._replace(max_depth=depth)
         for reason in limits.describe_violations(self, tree, constraints, self._class_sizes(training)):
             warnings.warn(f"The edited tree breaks a constraint: {reason}.", stacklevel=4)
         return tree

@@ -23,13 +23,15 @@ def merge_alike_leaves(fit: Fit) -> Fit:
 def _merge_borders(fit: Fit) -> Fit:
     """Drop the leaves that save little, where the tree is so nearly exact that they only follow its borders.
 
-    There, a few rows and the teacher's blur around them are enough to pay for a leaf.
+    There, a few rows and the teacher's blur around them are enough to pay for a leaf. A class keeps its last.
     """
     explained = 1 - fit.losses.sum() / Fit(steps.LEAF, fit.problem).losses.sum()
     least = tuning.BLUR_NOISE * fit.problem.penalties.noise * explained**tuning.EXACTNESS_POWER
     while len(fit.nodes) > 1:
+        labels = fit.values.argmax(axis=1)
+        is_last = np.bincount(labels)[labels] == 1
         is_fixed = fit.structure.is_fixed[fit.structure.parents[fit.nodes]]
-        costs = np.where(is_fixed, np.inf, fit.dropping_costs())
+        costs = np.where(is_last | is_fixed, np.inf, fit.dropping_costs())
         if costs.min() >= least:
             break
         fit = steps.drop_leaves(fit, fit.nodes[costs.argmin()])

@@ -101,8 +101,8 @@ def move(tree: Tree, problem: Problem, rng: Generator) -> Tree:
     original = fit = _admit(tree, problem)
     splits = free_splits(fit)
     nodes = [node for node in splits if node and fit.structure.parents[node] in splits]
-    may_rotate = nodes and len(problem.rows.weights) >= tuning.ROTATION_ROWS
-    if may_rotate and rng.random() < tuning.ROTATION_PROBABILITY:
+    n_rows = max(len(problem.rows.weights), problem.total_weight)  # equal rows are merged into one
+    if nodes and n_rows >= tuning.ROTATION_ROWS and rng.random() < tuning.ROTATION_PROBABILITY:
         return _settle(steps.rotate(fit, int(rng.choice(nodes)), rng), rng, original)
     if len(fit.nodes) >= problem.constraints.max_leaves and rng.random() < 0.5:
         fit = steps.prune(fit, rng, len(fit.nodes) - 1)
