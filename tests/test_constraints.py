@@ -52,6 +52,16 @@ def test_few_rows_get_shorter_rules_without_a_teacher_but_may_edit_longer_ones(r
     assert not recwarn.list
 
 
+def test_only_an_edit_that_deepens_a_tree_is_warned_of_its_depth(recwarn):
+    rows = pd.DataFrame(np.random.default_rng(0).random((4000, 9)), columns=list("abcdefghi"))
+    labels = (rows > 0.9).any(axis=1)
+    model = fit(rows, labels, max_leaves=32).with_leaves(8)
+    assert model.recounted(rows, labels).get_depth() == 7 and not recwarn.list
+    deepest = np.bincount(model.apply(rows)).argmax()
+    with pytest.warns(UserWarning, match="8 deep, and max_depth is 7"):
+        model.set_params(max_leaves=16).with_split(int(deepest), "a > 0.5", rows, labels)
+
+
 @settings(max_examples=12)
 @given(
     seed=st.integers(0, 100),

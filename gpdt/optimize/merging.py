@@ -29,9 +29,9 @@ def _merge_borders(fit: Fit) -> Fit:
     least = tuning.BLUR_NOISE * fit.problem.penalties.noise * explained**tuning.EXACTNESS_POWER
     while len(fit.nodes) > 1:
         labels = fit.values.argmax(axis=1)
-        is_last = np.bincount(labels)[labels] == 1
-        is_fixed = fit.structure.is_fixed[fit.structure.parents[fit.nodes]]
-        costs = np.where(is_last | is_fixed, np.inf, fit.dropping_costs())
+        parents = fit.structure.parents[fit.nodes]
+        is_last = np.isin(parents, parents[np.bincount(labels)[labels] == 1])  # or would be merged with it
+        costs = np.where(is_last | fit.structure.is_fixed[parents], np.inf, fit.dropping_costs())
         if costs.min() >= least:
             break
         fit = steps.drop_leaves(fit, fit.nodes[costs.argmin()])
