@@ -202,10 +202,8 @@ class CompactTree(TreeEstimator, GuidedEstimator):
             prepared = self._prepare_edit(training, tree.apply)
             tree = presentation.estimate_leaves(tree, prepared, kept).counted(training.real)
         constraints = self._constraints(training)
-        if limits.is_auto(self.max_depth):  # the fit's limit came from its own rows and `max_leaves`
-            depth = limits.choose_depth(self.max_leaves, constraints.first_splits)
-            is_deeper = tree.depth > self.tree_.depth
-            constraints = constraints._replace(max_depth=depth if is_deeper else max(depth, tree.depth))
+        if limits.is_auto(self.max_depth):  # the fit may have had more rows or leaves, and so more levels
+            constraints = constraints._replace(max_depth=max(constraints.max_depth, self.tree_.depth))
         for reason in limits.describe_violations(self, tree, constraints, self._class_sizes(training)):
             warnings.warn(f"The edited tree breaks a constraint: {reason}.", stacklevel=4)
         return tree

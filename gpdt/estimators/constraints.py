@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -103,7 +103,7 @@ def constraints_of(model: Any, training: Training, loss: Loss) -> Constraints:
         )
     max_depth, least = model.max_depth, model.min_samples_leaf
     if is_auto(max_depth):
-        max_depth = choose_depth(model.max_leaves, first_splits)
+        max_depth = max(math.ceil(math.log2(model.max_leaves)), len(first_splits) - 1) + 3
         if max_depth > SHORT_DEPTH and model.teacher is None and total < FEW_ROWS:
             max_depth -= 1
     if is_auto(least):
@@ -123,11 +123,6 @@ def constraints_of(model: Any, training: Training, loss: Loss) -> Constraints:
         monotonic,
         first_splits,
     )
-
-
-def choose_depth(max_leaves: int, first_splits: Sequence[FirstSplit]) -> int:
-    """What `max_depth="auto"` is at most."""
-    return max(math.ceil(math.log2(max_leaves)), len(first_splits) - 1) + 3
 
 
 def rare_class_sizes(real: Dataset, constraints: Constraints) -> np.ndarray:

@@ -30,14 +30,15 @@ def correct_split_penalties(problem: Problem, pilot: Fit, rng: Generator) -> Pro
     if problem.data.outcome.has_classes:  # log loss knows each row's noise
         return _scale_penalties(problem, DENSE_FACTOR, DENSE_COLUMN_FACTOR) if is_dense else problem
     factor = CHECKED_DENSE_FACTOR if is_dense else 1.0
-    factor *= _validate_factor(pilot, _scale_penalties(pilot.problem, factor, factor), rng)
-    return _scale_penalties(problem, factor, factor)
+    factor *= _validate_factor(pilot, _scale_penalties(pilot.problem, factor), rng)
+    return _scale_penalties(problem, factor)
 
 
-def _scale_penalties(problem: Problem, leaf: float, column: float) -> Problem:
+def _scale_penalties(problem: Problem, factor: float, column_factor: float | None = None) -> Problem:
     """The same problem, in which a leaf and a further column must save so many times as much."""
     old = problem.penalties
-    return replace(problem, penalties=old._replace(leaf=leaf * old.leaf, column=column * old.column))
+    new = old._replace(leaf=factor * old.leaf, column=(column_factor or factor) * old.column)
+    return replace(problem, penalties=new)
 
 
 def _has_slopes_left(pilot: Fit) -> bool:
@@ -81,6 +82,6 @@ def _score_factors(problem: Problem, is_seen: np.ndarray, rng: Generator) -> np.
     fit = Fit(put_under_first_splits(steps.LEAF, problem.constraints.first_splits), problem)
     fit, losses = steps.grow_subtree(fit, 0, problem.constraints.max_leaves, rng, share=1, sums=True), []
     for factor in FACTORS.tolist():
-        fit = steps.prune_globally(Fit(fit.tree, _scale_penalties(problem, factor, factor)))
+        fit = steps.prune_globally(Fit(fit.tree, _scale_penalties(problem, factor)))
         losses.append(fit.table[fit.leaves, np.arange(len(is_seen))])
     return np.array(losses)
