@@ -16,6 +16,10 @@ def draw_events(rng, scores):
     return rng.random(len(scores)) < expit(scores)
 
 
+def count_sums(tree):
+    return sum(len(tree.terms(node)) > 1 for node in tree.splits)
+
+
 @pytest.mark.parametrize(("n_categories", "teacher"), [(150, "auto"), (30, "auto"), (150, None)])
 def test_meaningless_categories_earn_nothing_beside_a_weak_effect(n_categories, teacher):
     rng = np.random.default_rng(0)
@@ -126,7 +130,23 @@ def test_a_grade_stays_out_of_a_sum_that_gains_little():
     X["stage"] = rng.integers(1, 5, 1400)
     y = draw_events(rng, X @ [1.0, 1.2, 0.35] - 1.5)
     tree = CompactTreeClassifier(random_state=0).fit(X, y).tree_
-    assert tree.n_leaves > 4 and sum(len(tree.terms(node)) > 1 for node in tree.splits) <= 1
+    assert tree.n_leaves > 4 and count_sums(tree) <= 1
+
+
+def test_sums_that_only_a_teacher_pays_for_become_plain_splits_at_every_size():
+    X = (rng := np.random.default_rng(0)).normal(size=(1400, 4))
+    clear, faint = (
+        CompactTreeClassifier(random_state=0).fit(X, draw_events(rng, scores))
+        for scores in (X @ [1.5, 1, 0.8, 0.6] - 1, X @ [1, 0.4, 0.3, 0.3] - 3)
+    )
+    assert clear.get_n_leaves() == 16 and 3 <= count_sums(clear.tree_) <= 10
+    assert faint.get_n_leaves() > 8 and count_sums(faint.with_leaves(8).tree_) <= 2
+
+
+def test_a_sum_that_gets_more_rows_right_stays_where_few_rows_cannot_prove_it():
+    X = (rng := np.random.default_rng(0)).normal(size=(60, 3))
+    model = CompactTreeClassifier(max_leaves=2, random_state=0).fit(X, draw_events(rng, X @ [2, 2, 0]))
+    assert {feature for feature, _ in model.tree_.terms(0)} == {0, 1}
 
 
 @pytest.mark.parametrize("kind", [CompactTreeClassifier, CompactTreeRegressor])

@@ -14,13 +14,14 @@ from gpdt.optimize import cuts, moves, steps
 from gpdt.optimize.cuts import Criterion
 from gpdt.optimize.fit import Fit
 from gpdt.optimize.lines import turn
+from gpdt.optimize.merging import _merge_borders
 from gpdt.optimize.splits import SplitStatistics, _best_set, screen
 from gpdt.optimize.units import enter_search, leave_search
 from gpdt.problem.constraints import Constraints
 from gpdt.problem.losses import ExpectedCost, LogLoss, SphericalLogLoss, regression_loss, regression_losses
 from gpdt.problem.losses.base import TargetUnits
 from gpdt.problem.losses.squared_error import SquaredError
-from gpdt.problem.problem import Problem
+from gpdt.problem.problem import Penalties, Problem
 from gpdt.problem.question import Question
 from gpdt.problem.rows import BINS
 
@@ -184,6 +185,18 @@ def test_only_many_rows_get_rotations(weight, rotates, monkeypatch):
     for _ in range(10):
         moves.move(tree, problem, rng)
     assert bool(calls) == rotates
+
+
+def test_merging_borders_never_joins_a_last_leaf_of_its_class_with_its_sibling():
+    X = np.linspace(0, 1, 400)[:, None]
+    data = Dataset(X, np.digitize(X[:, 0], [0.25, 0.95]), np.ones(400))
+    problem = Problem.of(data, LogLoss(), Constraints(8, 4, 1, 5.0), np.random.default_rng(0))
+    tree = steps.LEAF
+    for node, threshold in [(0, 0.5), (2, 0.7), (4, 0.95), (1, 0.25)]:
+        tree = tree.with_question(node, Question(((0, 1.0),), -threshold))
+    fit = enter_search(tree, replace(problem, penalties=Penalties(noise=1000.0)))
+    assert fit.values.argmax(axis=1).tolist() == [0, 1, 1, 1, 2]
+    assert _merge_borders(fit).values.argmax(axis=1).tolist() == [0, 1, 1, 2]
 
 
 def test_of_two_trees_with_the_same_leaves_the_one_with_shorter_rules_is_fitter():

@@ -13,6 +13,7 @@ from gpdt.optimize.constraints import put_under_first_splits
 from gpdt.optimize.fit import Fit
 from gpdt.optimize.merging import merge_alike_leaves
 from gpdt.optimize.steps import LEAF, free_splits
+from gpdt.optimize.sums import replace_weak_sums
 from gpdt.optimize.units import enter_search, leave_search
 from gpdt.problem.problem import Problem
 from gpdt.trees.tree import Tree
@@ -136,7 +137,7 @@ def finish(tree: Tree, problem: Problem, rng: Generator, hurried: bool = False) 
         judge = replace(fit.problem, loss=problem.loss.proper)
         fit = Fit(steps.prune_globally(Fit(fit.tree, judge)).tree, fit.problem)
     if problem.real_share < 1:
-        fit = merge_alike_leaves(fit)
+        fit = merge_alike_leaves(fit if hurried else steps.prune(replace_weak_sums(fit, rng)))
     return leave_search(fit)
 
 

@@ -4,6 +4,7 @@ from numpy.random import Generator
 
 from gpdt.optimize import steps
 from gpdt.optimize.fit import Fit
+from gpdt.optimize.sums import replace_weak_sums
 from gpdt.trees.tree import Tree
 
 REFITS_PER_SIZE = 2
@@ -28,7 +29,7 @@ def find_smaller_trees(fit: Fit, rng: Generator, *, hurried: bool) -> list[Tree]
             rivals.append((fit.tree, fit.cost))
         best = min(rivals, key=lambda rival: rival[1])
         found = [*(each for each in found if each[0].n_leaves < best[0].n_leaves), best]
-    return [tree for tree, _ in found]
+    return [tree if hurried else replace_weak_sums(Fit(tree, problem), rng).tree for tree, _ in found]
 
 
 def _improve(fit: Fit, rng: Generator) -> Fit:

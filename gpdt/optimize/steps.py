@@ -34,7 +34,7 @@ def refit_split(fit: Fit, node: int, rng: Generator, n_zooms: int = 2) -> Fit:
     This is a step of tree alternating optimisation (TAO): with all else fixed, a row counts by how much less
     it loses on one side.
     """
-    statistics = _statistics_at(fit, node)
+    statistics = split_statistics(fit, node)
     proposal = best_question(statistics, fit.problem, rng, current=fit.tree.question(node), n_zooms=n_zooms)
     goes_right = fit.leaves.take(statistics.rows) >= fit.lines.leaves[fit.tree.right[node]]
     earned = statistics.stats[GRADIENT] @ goes_right - fit.question_penalties[node]
@@ -51,7 +51,8 @@ def refit_splits(fit: Fit, rng: Generator, nodes: Container[int] | None = None, 
     return fit
 
 
-def _statistics_at(fit: Fit, node: int) -> SplitStatistics:
+def split_statistics(fit: Fit, node: int) -> SplitStatistics:
+    """What another question at a split could earn, with the rest of the tree as it is."""
     problem, rows, right = fit.problem, fit.rows_at(node), fit.tree.right[node]
     gains, rises = fit.gains_on_the_right(node, rows), 0
     if problem.constraints.monotonic is not None:
@@ -76,7 +77,7 @@ def _keep_if_better(fit: Fit, tree: Tree) -> Fit:
         if rival.cost >= fit.cost or not (small := rival.violated_at("min_samples_leaf")):
             break
         for node in set(rival.structure.parents[small].tolist()):
-            proposal = best_threshold(_statistics_at(rival, node), fit.problem, tree.question(node))
+            proposal = best_threshold(split_statistics(rival, node), fit.problem, tree.question(node))
             tree = tree.with_question(node, proposal.question) if proposal else tree
         if tree is rival.tree:
             break

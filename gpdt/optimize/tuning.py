@@ -10,6 +10,7 @@ TEACHER_NOISE = 0.008  # the least share of that noise which a teacher lets thro
 # What a leaf of a classifier must save, times this power of the share of the loss that is explained.
 BLUR_NOISE, EXACTNESS_POWER = 12.0, 6
 DISTINCT_NOISE = 0.5  # what a leaf must save on the real rows alone, whatever the teacher says
+COLUMN_ACCURACY = 1e-3  # what a sum's further column must add to accuracy, if the real rows do not pay for it
 
 # Distillation
 SYNTHETIC_ROWS = 12_000
