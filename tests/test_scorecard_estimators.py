@@ -245,6 +245,35 @@ def test_a_wild_value_moves_no_median():
     assert model.predict([[0.2, 0.5], [0.8, 0.5]]) == pytest.approx([100, 200], abs=1)
 
 
+@pytest.mark.parametrize("teacher", ["auto", None])
+@pytest.mark.parametrize("fitness", ["squared_error", "gamma", "poisson"])
+def test_a_wild_value_earns_no_term_and_the_intercept_keeps_the_mean(fitness, teacher):
+    X = np.random.default_rng(0).random((400, 3)).round(2)
+    y = np.where(X[:, 0] > 0.5, 200, 100) + np.random.default_rng(1).normal(0, 5, 400)
+    y[7] = 999_999
+    with pytest.warns(UserWarning, match="wild values, such as 999,999"):
+        model = ScorecardRegressor(fitness=fitness, teacher=teacher, random_state=0).fit(X, y)
+    low, high = model.predict([[0.2, 0.5, 0.5], [0.8, 0.5, 0.5]])
+    step = (high - low) / 100 if fitness == "squared_error" else high / low / 2
+    assert model.get_n_terms() == 1 and step == pytest.approx(1, rel=0.05)
+    for each in (model, model.with_terms(0), model.with_term("x1 > 0.5", X, y)):
+        assert each.predict(X).mean() == pytest.approx(y.mean(), rel=0.01)
+    assert model.recounted(X, y).scorecard_.terms == model.scorecard_.terms
+    y[7] = 100
+    assert model.recounted(X, y).predict(X).mean() == pytest.approx(y.mean(), rel=0.01)
+
+
+@pytest.mark.parametrize("small", [0.001, 1.0])
+@pytest.mark.parametrize("fitness", ["squared_error", "absolute_error", "quantile:0.9"])
+def test_a_step_is_found_that_is_huge_beside_the_spread_of_most_rows(fitness, small):
+    X = (rng := np.random.default_rng(0)).random((400, 4))
+    y = np.where(is_large := X[:, 0] > 0.7, 1000, small) * rng.gamma(5, 0.2, 400)
+    model = ScorecardRegressor(fitness=fitness, random_state=0).fit(X, y)
+    expected = {"squared_error": 1000, "absolute_error": 934, "quantile:0.9": 1599}[fitness]
+    assert np.median(model.predict(X[is_large])) == pytest.approx(expected, rel=0.15)
+    assert abs(np.median(model.predict(X[~is_large]))) < 10 and model.get_n_terms() <= 3
+
+
 def test_hazard_ratios_are_not_shrunk_by_the_baseline():
     X, _, rng = loans()
     times = rng.weibull(2, len(X)) / np.sqrt(np.where(X["age"] <= 30, 4, 1) * np.where(X["debt"] > 60, 3, 1))

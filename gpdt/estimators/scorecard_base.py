@@ -23,7 +23,7 @@ from gpdt.problem.encoding import Encoder
 from gpdt.problem.training import Training
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.pilot import prepare_card
-from gpdt.scorecards.prepared import Requirements
+from gpdt.scorecards.prepared import PreparedCard, Requirements
 from gpdt.scorecards.presentation import present
 from gpdt.scorecards.scorecard import PointScale, Scorecard, Term
 from gpdt.scorecards.search import moves
@@ -101,6 +101,7 @@ class ScorecardEstimator(EditableCard):
         started, seed = time.monotonic(), self._run_seed(seed)
         with single_threaded():
             toolbox, extended = self._make_toolbox(training, seed)
+            _warn_of_loading(toolbox.prepared)
             generations = toolbox.generations if self.generations is None else self.generations
             result = self._evolve(toolbox, self.population_size, generations, seed, started)
             try:
@@ -166,3 +167,14 @@ class ScorecardEstimator(EditableCard):
             cards = list(map_drafts(lambda each: present(each, prepared), smaller))
         by_size = {card.n_terms: card for card in cards if card.n_terms < self.scorecard_.n_terms}
         self.smaller_cards_ = [self._make_entry(by_size[size], tally, False) for size in sorted(by_size)]
+
+
+def _warn_of_loading(prepared: PreparedCard) -> None:
+    problem = prepared.real_source.problem
+    if prepared.calibration.units != problem.targets.units:
+        wild = problem.data.y[problem.targets.is_wild]
+        warnings.warn(
+            f"The target has wild values, such as {wild[np.abs(wild).argmax()]:,.10g}. They earn no term, and"
+            " the card spreads their excess over all rows to keep the mean. Correct them if they are errors.",
+            stacklevel=3,
+        )

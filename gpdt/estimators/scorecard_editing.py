@@ -15,6 +15,7 @@ from gpdt.estimators.base import Entry
 from gpdt.estimators.guided import GuidedEstimator
 from gpdt.problem.encoding import Encoder
 from gpdt.problem.training import Training
+from gpdt.scorecards.capping import cap_wild_targets, remove_loading
 from gpdt.scorecards.editing import estimate_points
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.prepared import band_scores, calibrate, measure_noise
@@ -205,7 +206,9 @@ class EditableCard(GuidedEstimator):
     def _estimate_points(self, card: Scorecard, terms: Sequence[Term], training: Training) -> Scorecard:
         source = self._prepare_edit(training, lambda X: band_scores(card.totals(X)[:, 0]))
         predictions = source.problem.targets.units.to_standard(card.outputs(source.X).T)
+        predictions = remove_loading(source.problem, predictions)
         noise = measure_noise(source.problem, predictions, sum(len(term.features) for term in card.terms))
+        source = cap_wild_targets(source, predictions, noise.dispersion)
         directions = self._constraints(training).monotonic
         return estimate_points(card, terms, calibrate(source, noise, card.scale), directions)
 

@@ -13,7 +13,6 @@ from scipy.special import chdtri
 from gpdt.problem.encoding import Encoder
 from gpdt.problem.losses.base import TargetUnits
 from gpdt.scorecards.scorecard import PointScale, Scorecard, Term
-from gpdt.scorecards.search import tuning
 from gpdt.scorecards.search.subsets import Pool, choose_subset, enter_terms, make_tables
 from gpdt.scorecards.search.weights import (
     Design,
@@ -119,7 +118,7 @@ class Calibration:
 
     def _around(self, columns: np.ndarray, weights: np.ndarray) -> tuple[Design, Objective]:
         """The design and the objective of changes to these weights."""
-        ridges = np.full(len(columns), self.dispersion / (2 * tuning.PRIOR_SPREADS[self.objective.link]) ** 2)
+        ridges = np.full(len(columns), self.dispersion / (2 * self.objective.prior_spread) ** 2)
         ridges[0] *= 1e-3
         offsets = (weights @ columns).astype(np.float32)
         return Design(columns, ridges, np.zeros(len(columns))), replace(self.objective, offsets=offsets)

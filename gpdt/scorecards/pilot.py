@@ -15,6 +15,7 @@ from gpdt.problem.problem import Problem
 from gpdt.problem.rows import Synthetic
 from gpdt.problem.target import Targets
 from gpdt.problem.training import Training
+from gpdt.scorecards.capping import cap_wild_targets
 from gpdt.scorecards.prepared import PreparedCard, Requirements, make_source, measure_noise
 from gpdt.scorecards.search import moves, tuning
 from gpdt.scorecards.search.candidates import Style
@@ -46,10 +47,16 @@ def prepare_card(
         worth = trust * (tuning.BINARY_WORTH if data.n_classes == 2 else tuning.WORTH)
         share = worth / (worth + targets.rounded_weights.sum())
         synthetic = Synthetic(*fitted.label_synthetic_rows(tuning.SYNTHETIC_ROWS, rng), share)
+
+    def make_capped(synthetic: Synthetic | None) -> PreparedProblem:
+        whole = make_source(training, targets, sizes, requirements, rng, synthetic)
+        if is_tame.all():
+            return whole
+        return cap_wild_targets(whole, prepared.predict_by_pilot(whole.X), prepared.noise.dispersion)
+
     if data.outcome.is_relative or not is_tame.all():
-        source = make_source(training, targets, sizes, requirements, rng)
-    mixed = make_source(training, targets, sizes, requirements, rng, synthetic) if synthetic else source
-    return replace(prepared, real_source=source, source=mixed)
+        source = make_capped(None)
+    return replace(prepared, real_source=source, source=make_capped(synthetic) if synthetic else source)
 
 
 def _describe_variables(

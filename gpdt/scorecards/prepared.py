@@ -17,6 +17,7 @@ from gpdt.problem.rows import Synthetic
 from gpdt.problem.target import Targets
 from gpdt.problem.training import Training
 from gpdt.scorecards.calibration import Calibration, lay_out
+from gpdt.scorecards.capping import add_loading
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.scorecard import PointScale, Term
 from gpdt.scorecards.search import tuning
@@ -26,6 +27,7 @@ from gpdt.scorecards.search.rows import CardRows
 from gpdt.scorecards.search.weights import Design, Objective, compute_scores
 
 SCORE_BANDS = 32  # into which a card's rows are put, where a tree's would be in its leaves
+NOISE_BANDS = 4  # the same for measuring noise, which takes more rows
 
 
 class Requirements(NamedTuple):
@@ -100,14 +102,18 @@ class PreparedCard:
 
     def make_targets(self, training: Training) -> Targets:
         """Those of some rows. The exposures of times to an event depend on the pilot's scores."""
-        assert self.pilot is not None
         if not training.data.outcome.is_relative:
             return Targets.of(training.data, self.requirements.loss)
-        X, variables = training.real.X, tuple(each.on_rows(training.real.X) for each in self.variables)
-        rows = replace(self.pilot.problem.rows, variables=variables)
+        bands = band_scores(self.predict_by_pilot(training.real.X)[0])
+        return Targets.of(training.data, self.requirements.loss, bands)
+
+    def predict_by_pilot(self, X: np.ndarray) -> np.ndarray:
+        """For rows in the user's units, as (outputs, rows) in standard units."""
+        assert self.pilot is not None
+        rows = replace(self.pilot.problem.rows, variables=tuple(each.on_rows(X) for each in self.variables))
         own = [rows.evaluate(product, np.empty(len(X))) for product in self.pilot.products]
-        scores = self.pilot.fitted.weights[0] @ np.array([*lay_out(self.first_terms, X), *own])
-        return Targets.of(training.data, self.requirements.loss, band_scores(scores))
+        scores = self.pilot.fitted.weights @ np.array([*lay_out(self.first_terms, X), *own])
+        return rows.objective.predictions(scores)
 
     def _pose(self, source: PreparedProblem) -> CardProblem:
         problem, X = source.problem, _rows_in_user_units(source)
@@ -139,15 +145,17 @@ def make_source(
     return PreparedProblem(replace(problem, n_rows=n_rows), training, synthetic and synthetic.X)
 
 
-def band_scores(scores: np.ndarray) -> np.ndarray:
+def band_scores(scores: np.ndarray, n_bands: int = SCORE_BANDS) -> np.ndarray:
     """Numbers from 0 for rows, such that those with one number have about the same score."""
-    edges = np.unique(np.quantile(scores, np.arange(1, SCORE_BANDS) / SCORE_BANDS, method="nearest"))
+    edges = np.unique(np.quantile(scores, np.arange(1, n_bands) / n_bands, method="nearest"))
     return np.unique(edges.searchsorted(scores), return_inverse=True)[1]
 
 
 def measure_noise(problem: Problem, predictions: np.ndarray, n_parameters: int) -> Noise:
     """Around a card's predictions, which lie too near the rows to which its parameters were fitted."""
-    noise = Noise.of(problem, None, predictions)
+    # Under a loss with kinks, the rows of least noise would set the dispersion of all.
+    bands = None if problem.loss.is_of_means else band_scores(predictions[0], NOISE_BANDS)
+    noise = Noise.of(problem, bands, predictions)
     if problem.data.outcome.has_classes:
         return noise
     fitted_share = min(2 * n_parameters / problem.total_weight, 0.5)
@@ -162,7 +170,7 @@ def calibrate(source: PreparedProblem, noise: Noise, scale: PointScale | None) -
         _rows_in_user_units(source),
         _objective_of(problem),
         dispersion,
-        problem.targets.units,
+        add_loading(problem),
         source.training.encoder,
         scale,
         None if costs is None else tuple(map(tuple, costs.tolist())),
@@ -179,7 +187,7 @@ def _find_unit(problem: Problem, noise: Noise) -> tuple[float, float]:
     at_stake = problem.total_weight * min(noise.mean_loss, max(noise.root_loss - noise.mean_loss, 0))
     least, most = tuning.LEAST_SHARE * whole, tuning.MOST_SHARE * whole
     unit = min(max(chance + tuning.LOSS_SHARE * at_stake, least), most)
-    return unit, min(max(chance, least), most) / tuning.PRIOR_SPREADS[problem.link] ** 2
+    return unit, min(max(chance, least), most) / _objective_of(problem).prior_spread ** 2
 
 
 def _rows_in_user_units(source: PreparedProblem) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from gpdt.problem.links import Link, to_predictions, to_scores
 from gpdt.problem.losses import Loss
+from gpdt.scorecards.search import tuning
 
 FARTHEST_LOGARITHM = 30.0
 LEAST_RIDGE = 1e-6  # of a term's own curvature, so that equal terms leave the equations solvable
@@ -46,6 +47,14 @@ class Objective:
     def n_free_scores(self) -> int:
         """The free parameters in a term's weights: adding one number to every class's changes nothing."""
         return max(len(self.targets) - 1, 1)
+
+    @cached_property
+    def prior_spread(self) -> float:
+        """How large a weight may well be. A standard unit suits most rows, and can be tiny for the rest."""
+        if self.link != "identity":
+            return tuning.PRIOR_SPREADS[self.link]
+        mean_square = np.average(np.square(self.targets[0], dtype=np.float64), weights=self.weights)
+        return max(tuning.PRIOR_SPREADS[self.link], float(np.sqrt(mean_square)))
 
     @cached_property
     def constant_loss(self) -> float:
