@@ -10,8 +10,13 @@ import pytest
 from samples import odd_table
 from terminal import TABLE, Page, X, Y, command_fixture, row_of  # noqa: F401
 
+from gpdt import CompactTreeClassifier
+from gpdt.evaluation.estimate import Estimate
+from gpdt.evaluation.goal import Goal
+from gpdt.evaluation.labelled_rows import LabelledRows
 from gpdt.problem.outcomes import Classes, Observations
 from gpdt.report.calibration import Forecasts
+from gpdt.report.comparison import Comparison
 
 
 def test_the_report_is_whole_and_its_figures_agree(command):
@@ -75,3 +80,11 @@ def test_a_browser_draws_every_picture_of_the_report(command, tmp_path):
     dom = subprocess.run([*browser, (tmp_path / "report.html").as_uri()], capture_output=True, timeout=120)
     assert b"<title>true,true,true,true,true</title>" in dom.stdout
     assert b"was not cross-validated" in dom.stdout
+
+
+@pytest.mark.parametrize(("constant", "is_advised"), [(0.04, False), (0.0, True), (-0.2, True)])
+def test_a_card_is_advised_only_if_it_beats_one_answer_for_all_too(constant, is_advised):
+    X, y = np.zeros((4, 1)), [0, 1, 0, 1]
+    goal = Goal.of(model := CompactTreeClassifier(), LabelledRows.of(model, X, y))
+    differences = {"scorecard": Estimate(0.04, 0.01, 100), "one answer": Estimate(constant, 0.01, 100)}
+    assert bool(Comparison(goal, "", {}, differences, {}, None, None).advice) == is_advised

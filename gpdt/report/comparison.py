@@ -70,9 +70,10 @@ class Comparison:
 
     @property
     def advice(self) -> list[str]:
-        """For a user who has fitted a tree."""
+        """For a user who has fitted a tree. The card must beat it, and one answer for all too."""
         gain, goal = self.differences.get(SCORECARD.noun), self.goal
-        if gain is None or gain.clear_sign <= 0:
+        shortfall = max(list(self.differences.values())[-1].value, 0)  # of the tree, behind that answer
+        if gain is None or gain._replace(value=gain.value - shortfall).clear_sign <= 0:
             return []
         title, text = score_title(goal.headline, goal), format_score(goal.headline, gain, is_difference=True)
         return [f"A scorecard is clearly better here ({title} {text}). --method scorecard fits one."]
