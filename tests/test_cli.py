@@ -185,6 +185,12 @@ def test_an_interrupt_replaces_no_model(command, monkeypatch, interrupted_fit, h
         ("fit train.csv --increasing sex", "", 1, "--increasing or --decreasing names 'sex'"),
         ("fit train.csv --increasing age --drop age", "", 1, "'age' cannot be constrained"),
         ("fit train.csv --first-split 'port is Oslo'", "", 1, "'port' has no category 'Oslo'"),
+        (
+            "fit bad.csv --first-split 'c > 1'",
+            "a,c,y\n5,1,u\n2,1,v\n7,1,u\n",
+            1,
+            "'c' is left out .the same in",
+        ),
         ("fit train.csv --primitives root", "", 1, "'root'"),
         (
             "fit bad.csv --fitness poisson",
@@ -275,3 +281,9 @@ def test_every_flag_has_help_and_the_docs_name_no_other():
     for page in ("getting-started.md", "command.md", "scores.md"):
         text = (ROOT / "docs" / page).read_text("utf-8")
         assert set(re.findall(r"--[a-z][a-z-]+", text)) <= flags
+
+
+def test_compare_says_why_a_condition_lacks_its_column(command):
+    assert (
+        "'age' is left out (dropped" in command("compare train.csv --drop age --first-split 'age < 5'", 1).err
+    )

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 import gpdt
-from gpdt.cli.locating import locate_errors
+from gpdt.cli.locating import explain_left_out, locate_errors
 from gpdt.cli.printing import (
     format_pairs,
     format_table,
@@ -50,7 +50,7 @@ def run_fit(
         _make_methods(names, study, parameters), bool(report), study, rows, settings, workers
     )
     title, model = METHODS[method].title, make_estimator(method, study.task, parameters)
-    with name_file_in_errors(data):
+    with name_file_in_errors(data), explain_left_out(study.left_out):
         _fit(model, study, workers.n_threads)
     print_model(model, title)
     if was_interrupted(model):  # half a search is worth a look, but not worth saving
@@ -82,7 +82,8 @@ def run_compare(data: Path, flags: dict[str, Any], workers: Workers) -> None:
     study, rows, parameters = _read(data, settings)
     names = [name for name, method in METHODS.items() if study.task in method.estimators]
     if testing := _start_folds(_make_methods(names, study, parameters), True, study, rows, settings, workers):
-        _print_comparison(testing.finish())
+        with explain_left_out(study.left_out):
+            _print_comparison(testing.finish())
 
 
 def _read(data: Path, settings: Settings) -> tuple[Study, LabelledRows, dict[str, Any]]:

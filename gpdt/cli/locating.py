@@ -1,7 +1,7 @@
-"""The library's complaints about rows, in terms of the user's file."""
+"""The library's complaints about rows and columns, in terms of the user's file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,3 +37,16 @@ def locate_errors(path: Path, observed: TargetColumns) -> Iterator[None]:
                 rf"(?:^|(?<=where ))({'|'.join(ROLES)})( has no event| has| is)", name_column, message
             )
             raise ValueError(message) from None
+
+
+@contextmanager
+def explain_left_out(left_out: Sequence[tuple[str, str]]) -> Iterator[None]:
+    """A condition may name a column that is in the file, but was left out for one of these reasons."""
+    try:
+        yield
+    except ValueError as error:
+        for name, reason in left_out:
+            start, found, _ = str(error).partition(f"there is no column {name!r}")
+            if found:
+                raise ValueError(f"{start}{name!r} is left out ({reason}). See --keep and --drop.") from None
+        raise
