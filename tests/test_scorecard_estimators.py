@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import warnings
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -13,6 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gpdt
 from gpdt import ScorecardClassifier, ScorecardRegressor, SurvivalScorecard
+from gpdt.scorecards.capping import cap_wild_targets
 
 QUICK = {"teacher": None, "generations": 0, "population_size": 2, "random_state": 0}
 
@@ -261,6 +264,54 @@ def test_a_wild_value_earns_no_term_and_the_intercept_keeps_the_mean(fitness, te
     assert model.recounted(X, y).scorecard_.terms == model.scorecard_.terms
     y[7] = 100
     assert model.recounted(X, y).predict(X).mean() == pytest.approx(y.mean(), rel=0.01)
+
+
+@pytest.mark.parametrize("fitness", ["squared_error", "gamma", "poisson"])
+def test_wild_values_that_are_most_of_a_term_are_a_group_and_keep_their_level(fitness):
+    X = pd.DataFrame({"a": (rng := np.random.default_rng(0)).random(2000), "big": np.arange(2000) < 8})
+    X.loc[X["big"], "a"] /= 2
+    y = np.where(X["big"], 20_000, np.where(X["a"] > 0.5, 200, 100)) * rng.gamma(100, 0.01, 2000)
+    make = partial(ScorecardRegressor, fitness=fitness, random_state=0)
+    with pytest.warns(UserWarning, match="wild values"):
+        plain = make().fit(X, y)
+    added = plain.with_term("big is True", X, y)
+    assert plain.get_n_terms() == 1  # the group is too small for a term of the search
+    for model in (added, make(first_terms=["big is True"]).fit(X, y), make(min_samples_term=5).fit(X, y)):
+        means = pd.Series(model.predict(X)).groupby(X["big"]).mean()
+        assert means.tolist() == pytest.approx([y[8:].mean(), y[:8].mean()], rel=0.01)
+        assert model.recounted(X, y).scorecard_.terms == model.scorecard_.terms
+
+
+def test_a_loaded_card_follows_rows_without_wild_values():
+    X = (rng := np.random.default_rng(0)).random((400, 3)).round(2)
+    y = np.where(X[:, 0] > 0.5, 200, 100) + rng.normal(0, 5, 400)
+    with pytest.warns(UserWarning, match="wild values"):
+        model = ScorecardRegressor(random_state=0).fit(X, np.where(np.arange(400) == 7, 999_999, y))
+    recounted = model.recounted(X, y + 100 * (X[:, 0] > 0.5))
+    assert recounted.predict([[0.2, 0.5, 0.5], [0.8, 0.5, 0.5]]) == pytest.approx([100, 300], abs=3)
+
+
+def test_a_count_is_capped_by_its_exposure():
+    exposure = np.where(np.arange(400) == 7, 50.0, 1.0)
+    counts = np.where(np.arange(400) == 7, 9999, np.random.default_rng(0).poisson(2, 400))
+    model = ScorecardRegressor(fitness="poisson")
+    training = model._read_training(np.zeros((400, 1)), counts, exposure=exposure)
+    source = model._prepare_edit(training, lambda X: np.zeros(len(X), int))
+    units, rows = source.problem.targets.units, source.problem.all_rows
+    capped = cap_wild_targets(source, units.to_standard(np.full((1, 400), 2.0)), 0.5).problem.all_rows
+    assert 2.4 < units.to_user(capped.targets[0, rows.targets[0].argmax()]) < 3.0
+
+
+def test_the_tail_of_skewed_amounts_earns_few_terms():
+    errors = []
+    for seed in range(6):
+        X = (rng := np.random.default_rng(seed)).random((2500, 6))
+        means = 1 + 3 * (X[:, 0] > 0.5)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The target has wild values")
+            model = ScorecardRegressor(random_state=seed).fit(X, means * rng.pareto(2, 2500))
+        errors.append(np.mean((model.predict(X) - means) ** 2) / means.var())
+    assert np.mean(errors) < 0.1
 
 
 @pytest.mark.parametrize("small", [0.001, 1.0])

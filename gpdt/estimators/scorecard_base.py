@@ -20,10 +20,12 @@ from gpdt.loop.run import Run
 from gpdt.optimize.derived import Primitive
 from gpdt.problem.constraints import Constraints, column_directions, feature_directions
 from gpdt.problem.encoding import Encoder
+from gpdt.problem.problem import Problem
 from gpdt.problem.training import Training
+from gpdt.scorecards.capping import find_capped, uncap_groups
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.pilot import prepare_card
-from gpdt.scorecards.prepared import PreparedCard, Requirements
+from gpdt.scorecards.prepared import Requirements
 from gpdt.scorecards.presentation import present
 from gpdt.scorecards.scorecard import PointScale, Scorecard, Term
 from gpdt.scorecards.search import moves
@@ -101,7 +103,6 @@ class ScorecardEstimator(EditableCard):
         started, seed = time.monotonic(), self._run_seed(seed)
         with single_threaded():
             toolbox, extended = self._make_toolbox(training, seed)
-            _warn_of_loading(toolbox.prepared)
             generations = toolbox.generations if self.generations is None else self.generations
             result = self._evolve(toolbox, self.population_size, generations, seed, started)
             try:
@@ -109,6 +110,7 @@ class ScorecardEstimator(EditableCard):
             except KeyboardInterrupt:
                 self.stopped_by_ = "interrupt"
                 self._keep(HookReport(result.tree), toolbox, extended, result)
+        _warn_of_loading(uncap_groups(toolbox.prepared.real_source, self.scorecard_.terms).problem)
 
     def _make_toolbox(self, training: Training, seed: int) -> tuple[CardToolbox, Training]:
         """The configured toolbox, and all the rows with any derived features."""
@@ -169,12 +171,11 @@ class ScorecardEstimator(EditableCard):
         self.smaller_cards_ = [self._make_entry(by_size[size], tally, False) for size in sorted(by_size)]
 
 
-def _warn_of_loading(prepared: PreparedCard) -> None:
-    problem = prepared.real_source.problem
-    if prepared.calibration.units != problem.targets.units:
-        wild = problem.data.y[problem.targets.is_wild]
+def _warn_of_loading(problem: Problem) -> None:
+    if len(wild := problem.data.y[problem.all_rows.origins[find_capped(problem)]]):
         warnings.warn(
             f"The target has wild values, such as {wild[np.abs(wild).argmax()]:,.10g}. They earn no term, and"
-            " the card spreads their excess over all rows to keep the mean. Correct them if they are errors.",
+            " the card spreads their excess over all rows to keep the mean. Correct them if they are errors,"
+            " or give them a term of your own if they are a group.",
             stacklevel=3,
         )

@@ -15,7 +15,7 @@ from gpdt.estimators.base import Entry
 from gpdt.estimators.guided import GuidedEstimator
 from gpdt.problem.encoding import Encoder
 from gpdt.problem.training import Training
-from gpdt.scorecards.capping import cap_wild_targets, remove_loading
+from gpdt.scorecards.capping import cap_wild_targets, remove_loading, uncap_groups
 from gpdt.scorecards.editing import estimate_points
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.prepared import band_scores, calibrate, measure_noise
@@ -208,7 +208,7 @@ class EditableCard(GuidedEstimator):
         predictions = source.problem.targets.units.to_standard(card.outputs(source.X).T)
         predictions = remove_loading(source.problem, predictions)
         noise = measure_noise(source.problem, predictions, sum(len(term.features) for term in card.terms))
-        source = cap_wild_targets(source, predictions, noise.dispersion)
+        source = uncap_groups(cap_wild_targets(source, predictions, noise.dispersion), terms)
         directions = self._constraints(training).monotonic
         return estimate_points(card, terms, calibrate(source, noise, card.scale), directions)
 

@@ -32,10 +32,12 @@ def prepare_card(
 ) -> PreparedCard:
     """The problem on these rows, and on a teacher's if they help. Pilot and teacher see no wild row."""
     data, targets = training.data, Targets.of(training.data, requirements.loss)
-    is_tame = ~targets.is_wild
-    tame = training if is_tame.all() else training.take(is_tame)
-    source = make_source(tame, targets.take(is_tame), sizes[is_tame], requirements, rng)
+    source = make_source(training, targets, sizes, requirements, rng)
     variables = _describe_variables(source, requirements.constraints.monotonic)
+    tame, is_tame = training, ~targets.is_wild
+    if not is_tame.all():
+        tame = training.take(is_tame)
+        source = make_source(tame, targets.take(is_tame), sizes[is_tame], requirements, rng)
     prepared = PreparedCard(requirements, variables, source, source, Noise.of(source.problem))
     prepared = _grow_pilot(prepared, rng)
     if data.outcome.is_relative:

@@ -17,7 +17,7 @@ from gpdt.problem.rows import Synthetic
 from gpdt.problem.target import Targets
 from gpdt.problem.training import Training
 from gpdt.scorecards.calibration import Calibration, lay_out
-from gpdt.scorecards.capping import add_loading
+from gpdt.scorecards.capping import find_loaded_units
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.scorecard import PointScale, Term
 from gpdt.scorecards.search import tuning
@@ -170,7 +170,7 @@ def calibrate(source: PreparedProblem, noise: Noise, scale: PointScale | None) -
         _rows_in_user_units(source),
         _objective_of(problem),
         dispersion,
-        add_loading(problem),
+        find_loaded_units(problem),
         source.training.encoder,
         scale,
         None if costs is None else tuple(map(tuple, costs.tolist())),

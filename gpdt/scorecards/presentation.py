@@ -9,9 +9,10 @@ import numpy as np
 
 from gpdt.scorecards.bands import make_terms
 from gpdt.scorecards.calibration import Calibration, lay_out
+from gpdt.scorecards.capping import uncap_groups
 from gpdt.scorecards.monotonic import find_inequalities, make_monotonic
 from gpdt.scorecards.points import is_idle, write_points
-from gpdt.scorecards.prepared import PreparedCard
+from gpdt.scorecards.prepared import PreparedCard, calibrate
 from gpdt.scorecards.scorecard import Scorecard, Term
 from gpdt.scorecards.search.drafts import Draft
 
@@ -19,22 +20,34 @@ SIGNIFICANCE = 2e-3  # at which the real rows dispute a teacher's weight
 
 
 def present(draft: Draft, prepared: PreparedCard) -> Scorecard:
-    """A draft as bands with round points. A teacher keeps no weight that the real rows dispute."""
+    """A draft as bands with round points. It keeps no weight that the true, real rows dispute."""
     calibration, n_fixed, found = prepared.calibration, draft.n_fixed, draft.fitted.weights
     weighted, shift = make_terms(draft.products, found.T[n_fixed:], prepared.real)
     terms = [*prepared.first_terms, *(term for term, _ in weighted)]
     weights = np.column_stack([found[:, :n_fixed], *(each for _, each in weighted)])
     weights[:, 0] += shift
     columns = lay_out(terms, calibration.X)
-    is_disputed = calibration.find_disputed(columns, weights, SIGNIFICANCE) if prepared.has_teacher else None
-    if is_disputed is not None and is_disputed[1:].any():
-        weights = calibration.refit(columns, weights, is_disputed)
-        inequalities = find_inequalities(terms, prepared.directions)
-        weights = make_monotonic(weights, inequalities, calibration.compute_gram(columns, weights))
+    source = uncap_groups(prepared.real_source, terms)
+    if has_groups := source is not prepared.real_source:
+        calibration = calibrate(source, prepared.noise, calibration.scale)
+    if prepared.has_teacher or has_groups:
+        weights = _refit_disputed(
+            weights, columns, find_inequalities(terms, prepared.directions), calibration
+        )
     card = write_points(terms, columns, weights, calibration)
     first, own = card.terms[: n_fixed - 1], card.terms[n_fixed - 1 :]
     order = _order_for_print(own, columns[n_fixed:], weights[:, n_fixed:], calibration)
     return replace(card, terms=(*first, *(own[place] for place in order if not is_idle(own[place], card))))
+
+
+def _refit_disputed(
+    weights: np.ndarray, columns: np.ndarray, inequalities: np.ndarray, calibration: Calibration
+) -> np.ndarray:
+    is_disputed = calibration.find_disputed(columns, weights, SIGNIFICANCE)
+    if not is_disputed[1:].any():
+        return weights
+    weights = calibration.refit(columns, weights, is_disputed)
+    return make_monotonic(weights, inequalities, calibration.compute_gram(columns, weights))
 
 
 def _order_for_print(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpdt.scorecards.search import tuning
-from gpdt.scorecards.search.factors import Product, Ramp, has_ramp
+from gpdt.scorecards.search.factors import Factor, Product, Ramp, has_ramp
 from gpdt.scorecards.search.grid import Grid, make_grid
 from gpdt.scorecards.search.rows import CardRows
 from gpdt.scorecards.search.weights import Design, Expansion
@@ -100,6 +100,7 @@ class CardProblem:
                 and len(product) <= limits.max_conditions
                 and len(ramps) <= limits.slopes
                 and all(rows.variables[each.variable].is_plain(each) for each in product)
+                and (len(product) == 1 or all(map(self._leaves_out_enough, product)))
             )
         totals = rows.totals
         # A ramp's rows count by Kish's effective size, so that none rests on a few far values.
@@ -108,6 +109,13 @@ class CardProblem:
         for side, height in ((sums, heights), (totals - sums, depths)):
             is_allowed &= self.is_enough(*side.T / np.maximum(height, 1e-30))
         return Design(columns, self.ridge * heights**2, signs), is_allowed
+
+    def _leaves_out_enough(self, factor: Factor) -> bool:
+        """Else a term with this condition and one without it could cancel on all but too few rows."""
+        if isinstance(factor, Ramp):
+            return True
+        left_out = (1 - self.rows.variables[factor.variable].share(factor)) * self.rows.totals[0]
+        return left_out >= self.limits.least_size * (1 - 1e-4)
 
     def is_enough(self, sizes: np.ndarray, events: np.ndarray) -> np.ndarray:
         """Whether so many rows, with so many events seen or else expected, can carry points."""

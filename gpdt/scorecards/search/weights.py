@@ -13,6 +13,7 @@ from gpdt.problem.losses import Loss
 from gpdt.scorecards.search import tuning
 
 FARTHEST_LOGARITHM = 30.0
+LONGEST_LOG_STEP = 3.0  # of a weight. The way back from an overshoot takes a step for each unit.
 LEAST_RIDGE = 1e-6  # of a term's own curvature, so that equal terms leave the equations solvable
 SURE = 0.01  # of the mean curvature: a row with less is sure of its class
 MOST_STEPS = 30
@@ -53,8 +54,8 @@ class Objective:
         """How large a weight may well be. A standard unit suits most rows, and can be tiny for the rest."""
         if self.link != "identity":
             return tuning.PRIOR_SPREADS[self.link]
-        mean_square = np.average(np.square(self.targets[0], dtype=np.float64), weights=self.weights)
-        return max(tuning.PRIOR_SPREADS[self.link], float(np.sqrt(mean_square)))
+        mean_distance = float(np.average(np.abs(self.targets[0]), weights=self.weights))
+        return max(tuning.PRIOR_SPREADS[self.link], mean_distance)
 
     @cached_property
     def constant_loss(self) -> float:
@@ -175,6 +176,8 @@ def _descend(
         if grams is None or number in NEW_CURVATURE:
             grams, history = compute_grams(columns, best.expansion.curvatures, ridges), []
             step = solve(grams, gradient)
+        if objective.link == "log":
+            step = step / max(np.abs(step).max() / LONGEST_LOG_STEP, 1)
         while not (tried := evaluate(best.weights + step)).loss < best.loss:
             step = step / 2
             if not np.vdot(step, gradient) > tolerance / 2:
