@@ -199,6 +199,16 @@ def test_merging_borders_never_joins_a_last_leaf_of_its_class_with_its_sibling()
     assert _merge_borders(fit).values.argmax(axis=1).tolist() == [0, 1, 1, 2]
 
 
+def test_merging_borders_never_swamps_a_last_leaf_of_its_class():
+    X = np.linspace(0, 1, 400)[:, None]
+    data = Dataset(X, ((X[:, 0] > 0.4) & (X[:, 0] <= 0.45)).astype(int), np.ones(400))
+    problem = Problem.of(data, LogLoss(), Constraints(8, 4, 1, 5.0), np.random.default_rng(0))
+    tree = steps.LEAF.with_question(0, Question(((0, 1.0),), -0.45))
+    tree = tree.with_question(1, Question(((0, 1.0),), -0.4))
+    fit = enter_search(tree, replace(problem, penalties=Penalties(noise=1000.0)))
+    assert _merge_borders(fit).values.argmax(axis=1).tolist() == [0, 1, 0]
+
+
 def test_of_two_trees_with_the_same_leaves_the_one_with_shorter_rules_is_fitter():
     X = np.arange(400.0)[:, None]
     problem = make_toolbox(X, X[:, 0] // 100, kind="compact", teacher=None, random_state=0).problem

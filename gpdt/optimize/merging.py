@@ -32,7 +32,11 @@ def _merge_borders(fit: Fit) -> Fit:
         parents = fit.structure.parents[fit.nodes]
         is_last = np.isin(parents, parents[np.bincount(labels)[labels] == 1])  # or would be merged with it
         costs = np.where(is_last | fit.structure.is_fixed[parents], np.inf, fit.dropping_costs())
-        if costs.min() >= least:
+        for leaf in costs.argsort()[: np.count_nonzero(costs < least)]:
+            smaller = steps.drop_leaves(fit, fit.nodes[leaf])
+            if np.isin(labels, smaller.values.argmax(axis=1)).all():  # its rows may swamp a leaf further down
+                fit = smaller
+                break
+        else:
             break
-        fit = steps.drop_leaves(fit, fit.nodes[costs.argmin()])
     return fit
