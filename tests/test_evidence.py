@@ -143,6 +143,15 @@ def test_sums_that_only_a_teacher_pays_for_become_plain_splits_at_every_size():
     assert faint.get_n_leaves() > 8 and count_sums(faint.with_leaves(8).tree_) <= 2
 
 
+def test_replacing_sums_leaves_few_gaps_among_the_smaller_sizes():
+    n_gaps = 0
+    for seed in range(4):
+        X = (rng := np.random.default_rng(seed)).normal(size=(1400, 4))
+        model = CompactTreeClassifier(random_state=0).fit(X, draw_events(rng, X @ [1.5, 1, 0.8, 0.6] - 1))
+        n_gaps += model.get_n_leaves() - 1 - len(model.smaller_trees_)
+    assert n_gaps <= 5
+
+
 def test_a_sum_that_gets_more_rows_right_stays_where_few_rows_cannot_prove_it():
     X = (rng := np.random.default_rng(0)).normal(size=(60, 3))
     model = CompactTreeClassifier(max_leaves=2, random_state=0).fit(X, draw_events(rng, X @ [2, 2, 0]))

@@ -29,8 +29,9 @@ def find_smaller_trees(fit: Fit, rng: Generator, *, hurried: bool) -> list[Tree]
             rivals.append((fit.tree, fit.cost))
         best = min(rivals, key=lambda rival: rival[1])
         found = [*(each for each in found if each[0].n_leaves < best[0].n_leaves), best]
-    return [tree if hurried else replace_weak_sums(Fit(tree, problem), rng).tree for tree, _ in found]
+    return [tree for tree, _ in found]
 
 
 def _improve(fit: Fit, rng: Generator) -> Fit:
-    return steps.refine(steps.refit_splits(fit, rng, steps.draw_splits(fit, REFITS_PER_SIZE, rng)), rng)
+    fit = steps.refit_splits(fit, rng, steps.draw_splits(fit, REFITS_PER_SIZE, rng))
+    return replace_weak_sums(steps.refine(fit, rng), rng)
