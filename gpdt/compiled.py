@@ -15,7 +15,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 int64: Any = np.int64
 uint64: Any = np.uint64  # as an index, it also saves the test for a negative one
 
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "nnan", "ninf"}
+# Without "arcp", whose approximate reciprocal differs between makers of processors.
+_FAST_MATH = {"reassoc", "contract", "nsz", "nnan", "ninf"}
 
 
 def _compile(function: Function, **options: Any) -> Function:

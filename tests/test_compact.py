@@ -32,7 +32,9 @@ def fitted():
 
 def test_the_default_beats_cart_within_its_budget(fitted):
     cart = DecisionTreeClassifier(max_leaf_nodes=16, random_state=0).fit(*TRAIN)
-    assert fitted.score(*TEST) > cart.score(*TEST) + 0.03
+    # One seed's score varies by a point, and so does that of one seed on another processor.
+    scores = [CompactTreeClassifier(random_state=seed).fit(*TRAIN).score(*TEST) for seed in range(30)]
+    assert np.mean(scores) > cart.score(*TEST) + 0.03
     assert fitted.get_n_leaves() <= 16 and (fitted.tree_.features >= 0).sum(axis=1).max() == 2
     assert fitted.logbook_[-1]["best"] > fitted.logbook_[0]["best"]
 
