@@ -282,6 +282,32 @@ def test_wild_values_that_are_most_of_a_term_are_a_group_and_keep_their_level(fi
         assert model.recounted(X, y).scorecard_.terms == model.scorecard_.terms
 
 
+def test_a_group_of_wild_values_keeps_its_level_where_the_search_takes_a_sample():
+    X = pd.DataFrame((rng := np.random.default_rng(0)).random((12_000, 2)), columns=["a", "b"])
+    X["big"] = np.arange(12_000) < 10
+    means = np.where(X["big"], 20_000, np.where(X["a"] > 0.5, 200, 100) + 50 * (X["b"] > 0.5))
+    y = means * rng.gamma(100, 0.01, 12_000)
+    model = ScorecardRegressor(first_terms=["big is True"], random_state=0).fit(X, y)
+    for each in (model, model.with_terms(2)):
+        assert each.predict(X[:10]).mean() == pytest.approx(y[:10].mean(), rel=0.05)
+
+
+def test_a_wild_value_earns_no_term_under_a_loss_of_your_own():
+    X = (rng := np.random.default_rng(0)).random((1000, 4)).round(2)
+    y = np.where(X[:, 0] > 0.5, 200, 100) + rng.normal(0, 5, 1000)
+    y[7] = 999_999
+    model = ScorecardRegressor(fitness=lambda y, predicted: (y - predicted) ** 2, random_state=0).fit(X, y)
+    assert model.get_n_terms() == 1
+
+
+def test_the_rows_that_a_condition_leaves_out_count_by_their_weights():
+    X = pd.DataFrame({"a": np.random.default_rng(0).random(1000).round(2), "k": np.arange(1000) % 9 + 1})
+    X.loc[:3] = 0.9, 0
+    y, weights = 100 * ((X["a"] > 0.5) & (X["k"] > 0)), np.where(X["k"] > 0, 1, 100)
+    model = ScorecardRegressor(max_terms=1, random_state=0).fit(X, y, weights)
+    assert model.predict(X) == pytest.approx(y, abs=1)
+
+
 def test_a_loaded_card_follows_rows_without_wild_values():
     X = (rng := np.random.default_rng(0)).random((400, 3)).round(2)
     y = np.where(X[:, 0] > 0.5, 200, 100) + rng.normal(0, 5, 400)

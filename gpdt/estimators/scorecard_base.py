@@ -22,7 +22,7 @@ from gpdt.problem.constraints import Constraints, column_directions, feature_dir
 from gpdt.problem.encoding import Encoder
 from gpdt.problem.problem import Problem
 from gpdt.problem.training import Training
-from gpdt.scorecards.capping import find_capped, uncap_groups
+from gpdt.scorecards.capping import list_loaded_targets, uncap_groups
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.pilot import prepare_card
 from gpdt.scorecards.prepared import Requirements
@@ -172,7 +172,7 @@ class ScorecardEstimator(EditableCard):
 
 
 def _warn_of_loading(problem: Problem) -> None:
-    if len(wild := problem.data.y[problem.all_rows.origins[find_capped(problem)]]):
+    if len(wild := list_loaded_targets(problem)):
         warnings.warn(
             f"The target has wild values, such as {wild[np.abs(wild).argmax()]:,.10g}. They earn no term, and"
             " the card spreads their excess over all rows to keep the mean. Correct them if they are errors,"

@@ -1,6 +1,6 @@
 """Wild targets are capped, and the intercept carries their excess, as actuaries treat large losses.
 
-Otherwise a card of means would fill with terms that overlap on one such row and cancel on the others.
+Otherwise a card would fill with terms that overlap on one such row and cancel on the others.
 Predictions are of shape (1, rows), for a problem's `all_rows`.
 """
 
@@ -21,8 +21,6 @@ SHARES = np.geomspace(1e-12, 1, 250)  # of the way from a prediction to its targ
 def cap_wild_targets(source: PreparedProblem, predictions: np.ndarray, dispersion: float) -> PreparedProblem:
     """The source, with each wild target no further from its prediction than noise could take it."""
     problem, rows = source.problem, source.problem.all_rows
-    if not problem.loss.is_of_means:
-        return source
     targets = rows.targets.copy()
     for row in np.flatnonzero(_is_wild(problem)):
         path = predictions[0, row] + SHARES * (float(targets[0, row]) - predictions[0, row])
@@ -39,7 +37,7 @@ def uncap_groups(source: PreparedProblem, terms: Sequence[Term]) -> PreparedProb
     Such rows are a group that the card can name. If there is none, the very same source comes back.
     """
     problem, rows = source.problem, source.problem.all_rows
-    if not (is_capped := find_capped(problem)).any():
+    if not (is_capped := _find_capped(problem)).any():
         return source
     votes = np.where(is_capped, rows.weights, -rows.weights)
     groups = [applies for term in terms if votes @ (applies := term.values(source.X) != 0) > 0]
@@ -48,17 +46,15 @@ def uncap_groups(source: PreparedProblem, terms: Sequence[Term]) -> PreparedProb
     return _replace_targets(source, np.where(np.any(groups, axis=0), _true_targets(problem), rows.targets))
 
 
-def find_capped(problem: Problem) -> np.ndarray:
-    """For each of `all_rows`, which must be real."""
-    if not problem.targets.is_wild.any():
-        return np.zeros(len(problem.all_rows.origins), bool)
-    return problem.all_rows.targets[0] != _true_targets(problem)[0]
+def list_loaded_targets(problem: Problem) -> np.ndarray:
+    """The real targets whose excess the intercept must carry, in the user's units. Only a mean counts it."""
+    return problem.data.y[problem.all_rows.origins[_find_capped(problem) & problem.loss.is_of_means]]
 
 
 def find_loaded_units(problem: Problem) -> TargetUnits:
     """The units in which a card of real rows' capped targets has the mean of their true ones."""
     rows, units = problem.all_rows, problem.targets.units
-    if not find_capped(problem).any():
+    if not len(list_loaded_targets(problem)):
         return units
     true, capped = (
         float(np.average(each[0], weights=rows.weights.astype(np.float64)))
@@ -84,6 +80,13 @@ def remove_loading(problem: Problem, predictions: np.ndarray) -> np.ndarray:
 def _replace_targets(source: PreparedProblem, targets: np.ndarray) -> PreparedProblem:
     rows = source.problem.all_rows._replace(targets=targets)
     return replace(source, problem=replace(source.problem, all_rows=rows))
+
+
+def _find_capped(problem: Problem) -> np.ndarray:
+    """For each of `all_rows`, which must be real."""
+    if not problem.targets.is_wild.any():
+        return np.zeros(len(problem.all_rows.origins), bool)
+    return problem.all_rows.targets[0] != _true_targets(problem)[0]
 
 
 def _true_targets(problem: Problem) -> np.ndarray:

@@ -26,10 +26,10 @@ def present(draft: Draft, prepared: PreparedCard) -> Scorecard:
     terms = [*prepared.first_terms, *(term for term, _ in weighted)]
     weights = np.column_stack([found[:, :n_fixed], *(each for _, each in weighted)])
     weights[:, 0] += shift
-    columns = lay_out(terms, calibration.X)
     source = uncap_groups(prepared.real_source, terms)
     if has_groups := source is not prepared.real_source:
         calibration = calibrate(source, prepared.noise, calibration.scale)
+    columns = lay_out(terms, calibration.X)
     if prepared.has_teacher or has_groups:
         weights = _refit_disputed(
             weights, columns, find_inequalities(terms, prepared.directions), calibration

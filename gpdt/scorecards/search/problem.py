@@ -75,12 +75,8 @@ class CardProblem:
 
     def penalty(self, product: Product) -> float:
         """What a term costs besides its place in `size_costs`."""
-        n_parameters, n_further = 0.0, len(product) - 1
-        for factor in product:
-            variable = self.rows.variables[factor.variable]
-            n_parameters += variable.charge(factor)
-            if len(product) > 1 and not isinstance(factor, Ramp) and variable.share(factor) > tuning.WIDE:
-                n_further += tuning.WIDE_FACTORS
+        n_parameters = sum(self.rows.variables[factor.variable].charge(factor) for factor in product)
+        n_further = len(product) - 1 + tuning.WIDE_FACTORS * len(self._find_wide(product))
         return self.unit * n_parameters + self.further_factor_cost * n_further
 
     def lay_out(self, products: Sequence[Product]) -> tuple[Design, np.ndarray]:
@@ -100,7 +96,7 @@ class CardProblem:
                 and len(product) <= limits.max_conditions
                 and len(ramps) <= limits.slopes
                 and all(rows.variables[each.variable].is_plain(each) for each in product)
-                and (len(product) == 1 or all(map(self._leaves_out_enough, product)))
+                and all(map(self._leaves_out_enough, self._find_wide(product)))
             )
         totals = rows.totals
         # A ramp's rows count by Kish's effective size, so that none rests on a few far values.
@@ -110,12 +106,15 @@ class CardProblem:
             is_allowed &= self.is_enough(*side.T / np.maximum(height, 1e-30))
         return Design(columns, self.ridge * heights**2, signs), is_allowed
 
+    def _find_wide(self, product: Product) -> list[Factor]:
+        """The conditions that nearly always hold, in a term of several factors."""
+        conditions = [each for each in product if len(product) > 1 and not isinstance(each, Ramp)]
+        return [each for each in conditions if self.rows.variables[each.variable].share(each) > tuning.WIDE]
+
     def _leaves_out_enough(self, factor: Factor) -> bool:
         """Else a term with this condition and one without it could cancel on all but too few rows."""
-        if isinstance(factor, Ramp):
-            return True
-        left_out = (1 - self.rows.variables[factor.variable].share(factor)) * self.rows.totals[0]
-        return left_out >= self.limits.least_size * (1 - 1e-4)
+        left_out = ~self.rows.variables[factor.variable].evaluate(factor)
+        return self.rows.sizes @ left_out >= self.limits.least_size * (1 - 1e-4)
 
     def is_enough(self, sizes: np.ndarray, events: np.ndarray) -> np.ndarray:
         """Whether so many rows, with so many events seen or else expected, can carry points."""
