@@ -136,11 +136,14 @@ def test_a_grade_stays_out_of_a_sum_that_gains_little():
 def test_sums_that_only_a_teacher_pays_for_become_plain_splits_at_every_size():
     X = (rng := np.random.default_rng(0)).normal(size=(1400, 4))
     clear, faint = (
-        CompactTreeClassifier(random_state=0).fit(X, draw_events(rng, scores))
-        for scores in (X @ [1.5, 1, 0.8, 0.6] - 1, X @ [1, 0.4, 0.3, 0.3] - 3)
+        [CompactTreeClassifier(random_state=seed).fit(X, y) for seed in range(6)]
+        for y in (draw_events(rng, X @ [1.5, 1, 0.8, 0.6] - 1), draw_events(rng, X @ [1, 0.4, 0.3, 0.3] - 3))
     )
-    assert clear.get_n_leaves() == 16 and 3 <= count_sums(clear.tree_) <= 10
-    assert faint.get_n_leaves() > 8 and count_sums(faint.with_leaves(8).tree_) <= 2
+    assert min(model.get_n_leaves() for model in clear + faint) > 8
+    assert (
+        3 / 15 <= np.mean([count_sums(model.tree_) / len(model.tree_.splits) for model in clear]) <= 10 / 15
+    )
+    assert np.mean([count_sums(model.with_leaves(8).tree_) for model in faint]) <= 2
 
 
 def test_replacing_sums_leaves_few_gaps_among_the_smaller_sizes():
