@@ -308,6 +308,14 @@ def test_the_rows_that_a_condition_leaves_out_count_by_their_weights():
     assert model.predict(X) == pytest.approx(y, abs=1)
 
 
+def test_a_quantile_that_lies_among_the_wild_values_keeps_its_coverage():
+    X = (rng := np.random.default_rng(0)).random((1000, 3)).round(2)
+    y = np.where(X[:, 0] > 0.5, 200, 100) + rng.normal(0, 5, 1000)
+    y[:7] = 20_000
+    model = ScorecardRegressor(fitness="quantile:0.995", random_state=0).fit(X, y)
+    assert model.with_terms(0).predict(X[:1]) == pytest.approx([20_000], rel=0.05)
+
+
 def test_a_loaded_card_follows_rows_without_wild_values():
     X = (rng := np.random.default_rng(0)).random((400, 3)).round(2)
     y = np.where(X[:, 0] > 0.5, 200, 100) + rng.normal(0, 5, 400)

@@ -21,8 +21,10 @@ SHARES = np.geomspace(1e-12, 1, 250)  # of the way from a prediction to its targ
 def cap_wild_targets(source: PreparedProblem, predictions: np.ndarray, dispersion: float) -> PreparedProblem:
     """The source, with each wild target no further from its prediction than noise could take it."""
     problem, rows = source.problem, source.problem.all_rows
-    targets = rows.targets.copy()
-    for row in np.flatnonzero(_is_wild(problem)):
+    targets, is_wild, quantile = rows.targets.copy(), _is_wild(problem), problem.loss.quantile
+    if quantile is not None and np.average(is_wild, weights=rows.weights) > min(quantile, 1 - quantile):
+        return source  # the quantile may be one of them
+    for row in np.flatnonzero(is_wild):
         path = predictions[0, row] + SHARES * (float(targets[0, row]) - predictions[0, row])
         losses = problem.loss.losses(path[None], predictions[:, [row]])
         is_near = losses * problem.targets.exposures[rows.origins[row]] <= WILD_NOISE * dispersion
