@@ -24,7 +24,8 @@ resource.setrlimit(resource.RLIMIT_CPU, (100, 100))
 for path in pathlib.Path(sys.argv[1]).iterdir():
     with contextlib.suppress(ValueError):
         gpdt.read_table(path)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+# Not ru_maxrss, which starts at the parent's peak.
+print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
 
 
