@@ -139,6 +139,7 @@ def test_sums_that_only_a_teacher_pays_for_become_plain_splits_at_every_size():
         [CompactTreeClassifier(random_state=seed).fit(X, y) for seed in range(6)]
         for y in (draw_events(rng, X @ [1.5, 1, 0.8, 0.6] - 1), draw_events(rng, X @ [1, 0.4, 0.3, 0.3] - 3))
     )
+    assert max(model.get_n_leaves() for model in clear) == 16
     assert min(model.get_n_leaves() for model in clear + faint) > 8
     assert (
         3 / 15 <= np.mean([count_sums(model.tree_) / len(model.tree_.splits) for model in clear]) <= 10 / 15
