@@ -296,7 +296,9 @@ def test_a_wild_value_earns_no_term_under_a_loss_of_your_own():
     X = (rng := np.random.default_rng(0)).random((1000, 4)).round(2)
     y = np.where(X[:, 0] > 0.5, 200, 100) + rng.normal(0, 5, 1000)
     y[7] = 999_999
-    model = ScorecardRegressor(fitness=lambda y, predicted: (y - predicted) ** 2, random_state=0).fit(X, y)
+    model = ScorecardRegressor(fitness=lambda y, predicted: (y - predicted) ** 2, random_state=0)
+    with pytest.warns(UserWarning, match="wild values, such as 999,999.* ignores their excess"):
+        model.fit(X, y)
     assert model.get_n_terms() == 1
 
 
@@ -308,12 +310,60 @@ def test_the_rows_that_a_condition_leaves_out_count_by_their_weights():
     assert model.predict(X) == pytest.approx(y, abs=1)
 
 
-def test_a_quantile_that_lies_among_the_wild_values_keeps_its_coverage():
+@pytest.mark.parametrize(("level", "wild"), [(0.995, 20_000), (0.005, -20_000)])
+def test_a_quantile_may_be_one_of_the_wild_values(level, wild):
     X = (rng := np.random.default_rng(0)).random((1000, 3)).round(2)
     y = np.where(X[:, 0] > 0.5, 200, 100) + rng.normal(0, 5, 1000)
-    y[:7] = 20_000
-    model = ScorecardRegressor(fitness="quantile:0.995", random_state=0).fit(X, y)
-    assert model.with_terms(0).predict(X[:1]) == pytest.approx([20_000], rel=0.05)
+    y[:7] = wild
+    model = ScorecardRegressor(fitness=f"quantile:{level}", random_state=0).fit(X, y)
+    assert model.with_terms(0).predict(X[:1]) == pytest.approx([wild], rel=0.05)
+
+
+@pytest.mark.parametrize(("wild", "is_capped"), [(20_000, False), (-20_000, True)])
+def test_only_wild_values_on_the_side_of_a_quantile_escape_the_cap(wild, is_capped):
+    y = np.where(np.arange(1000) < 7, wild, np.random.default_rng(0).normal(0, 5, 1000))
+    model = ScorecardRegressor(fitness="quantile:0.995")
+    training = model._read_training(np.arange(1000.0)[:, None], y)
+    source = model._prepare_edit(training, lambda X: np.zeros(len(X), int))
+    capped = cap_wild_targets(source, np.zeros((1, 1000)), 0.1).problem.all_rows
+    assert np.count_nonzero(capped.targets != source.problem.all_rows.targets) == 7 * is_capped
+
+
+def test_a_quantile_of_one_term_may_be_one_of_the_wild_values():
+    X = pd.DataFrame({"a": (rng := np.random.default_rng(0)).random(5000), "risky": np.arange(5000) < 60})
+    y = np.where(X["a"] > 0.5, 200, 100) + rng.normal(0, 5, 5000)
+    y[:10] = 20_000
+    model = ScorecardRegressor(fitness="quantile:0.9", first_terms=["risky is True"], random_state=0)
+    assert model.fit(X, y).predict(X[:60]).mean() == pytest.approx(20_000, rel=0.05)
+
+
+@pytest.mark.parametrize("n_rows", [2000, 60_000])
+def test_a_small_group_of_huge_values_keeps_its_median(n_rows):
+    X = pd.DataFrame((rng := np.random.default_rng(0)).random((n_rows, 2)), columns=["a", "b"])
+    X["big"] = np.arange(n_rows) < 9
+    medians = np.where(X["big"], 20_000, np.where(X["a"] > 0.5, 200, 100) + 50 * (X["b"] > 0.5))
+    y = medians * rng.gamma(100, 0.01, n_rows)
+    model = ScorecardRegressor(fitness="absolute_error", first_terms=["big is True"], **QUICK).fit(X, y)
+    for each in (model, model.with_terms(2)):
+        assert each.predict(X[:9]).mean() == pytest.approx(np.median(y[:9]), rel=0.03)
+
+
+def test_a_group_that_a_constraint_holds_level_is_warned_of():
+    X = pd.DataFrame({"a": (rng := np.random.default_rng(0)).random(2000), "big": np.arange(2000) < 8})
+    y = np.where(X["big"], 20_000, np.where(X["a"] > 0.5, 200, 100)) * rng.gamma(100, 0.01, 2000)
+    model = ScorecardRegressor(first_terms=["big > 0.5"], monotonic_cst={"big": -1}, **QUICK)
+    with pytest.warns(UserWarning, match="wild values"):
+        model.fit(X.astype(float), y)
+
+
+@pytest.mark.parametrize("fitness", ["squared_error", "absolute_error", "gamma"])
+@pytest.mark.parametrize("factor", [1e-4, 1e4])
+def test_a_card_can_be_recounted_on_a_target_in_other_units(fitness, factor):
+    X = (rng := np.random.default_rng(0)).random((400, 3)).round(2)
+    means = np.where(X[:, 0] > 0.5, 200, 100)
+    y = means + rng.normal(0, 5, 400)
+    model = ScorecardRegressor(fitness=fitness, **QUICK).fit(X, y).recounted(X, factor * y)
+    assert model.predict(X) == pytest.approx(factor * means, rel=0.03)
 
 
 def test_a_loaded_card_follows_rows_without_wild_values():
@@ -336,7 +386,7 @@ def test_a_count_is_capped_by_its_exposure():
     assert 2.4 < units.to_user(capped.targets[0, rows.targets[0].argmax()]) < 3.0
 
 
-def test_the_tail_of_skewed_amounts_earns_few_terms():
+def test_the_tail_of_skewed_amounts_does_not_hide_a_step():
     errors = []
     for seed in range(6):
         X = (rng := np.random.default_rng(seed)).random((2500, 6))

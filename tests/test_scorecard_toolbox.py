@@ -69,7 +69,10 @@ def test_any_individual_is_printed_as_it_was_scored():
         individual = gpdt.operators.Individual(gp.genFull(toolbox.pset, 2, 4))
         (mutant,) = toolbox.mutate(toolbox.clone(individual)) if random.random() < 0.1 else (individual,)
         draft = moves.admit(toolbox.pset.to_phenotype(mutant).products, toolbox.problem)
-        scores = toolbox.prepared.calibration.units.unit * (draft.fitted.weights @ draft.design.columns)[0]
+        scores = (
+            toolbox.prepared.source.problem.targets.units.unit
+            * (draft.fitted.weights @ draft.design.columns)[0]
+        )
         card = toolbox.express(mutant)
         assert np.std(card.predict(rows) - scores) < 0.06 and card.used_features.min(initial=0) >= 0
         assert all(side.question.terms for term in card.terms for side in term.conditions)

@@ -20,9 +20,8 @@ from gpdt.loop.run import Run
 from gpdt.optimize.derived import Primitive
 from gpdt.problem.constraints import Constraints, column_directions, feature_directions
 from gpdt.problem.encoding import Encoder
-from gpdt.problem.problem import Problem
 from gpdt.problem.training import Training
-from gpdt.scorecards.capping import list_loaded_targets, uncap_groups
+from gpdt.scorecards.capping import warn_of_capping
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.pilot import prepare_card
 from gpdt.scorecards.prepared import Requirements
@@ -110,7 +109,7 @@ class ScorecardEstimator(EditableCard):
             except KeyboardInterrupt:
                 self.stopped_by_ = "interrupt"
                 self._keep(HookReport(result.tree), toolbox, extended, result)
-        _warn_of_loading(uncap_groups(toolbox.prepared.real_source, self.scorecard_.terms).problem)
+        warn_of_capping(toolbox.prepared.real_source, self.scorecard_)
 
     def _make_toolbox(self, training: Training, seed: int) -> tuple[CardToolbox, Training]:
         """The configured toolbox, and all the rows with any derived features."""
@@ -169,13 +168,3 @@ class ScorecardEstimator(EditableCard):
             cards = list(map_drafts(lambda each: present(each, prepared), smaller))
         by_size = {card.n_terms: card for card in cards if card.n_terms < self.scorecard_.n_terms}
         self.smaller_cards_ = [self._make_entry(by_size[size], tally, False) for size in sorted(by_size)]
-
-
-def _warn_of_loading(problem: Problem) -> None:
-    if len(wild := list_loaded_targets(problem)):
-        warnings.warn(
-            f"The target has wild values, such as {wild[np.abs(wild).argmax()]:,.10g}. They earn no term, and"
-            " the card spreads their excess over all rows to keep the mean. Correct them if they are errors,"
-            " or give them a term of your own if they are a group.",
-            stacklevel=3,
-        )

@@ -13,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from gpdt.checks import check_integer
 from gpdt.estimators.base import Entry
 from gpdt.estimators.guided import GuidedEstimator
+from gpdt.optimize.penalties import Noise
 from gpdt.problem.encoding import Encoder
 from gpdt.problem.training import Training
-from gpdt.scorecards.capping import cap_wild_targets, remove_loading, uncap_groups
+from gpdt.scorecards.capping import cap_wild_targets, remove_loading
 from gpdt.scorecards.editing import estimate_points
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.prepared import band_scores, calibrate, measure_noise
@@ -208,9 +209,11 @@ class EditableCard(GuidedEstimator):
         predictions = source.problem.targets.units.to_standard(card.outputs(source.X).T)
         predictions = remove_loading(source.problem, predictions)
         noise = measure_noise(source.problem, predictions, sum(len(term.features) for term in card.terms))
-        source = uncap_groups(cap_wild_targets(source, predictions, noise.dispersion), terms)
+        if noise.mean_loss > noise.root_loss:  # worse than no terms, so its errors are not the rows' noise
+            noise = Noise.of(source.problem)
+        source = cap_wild_targets(source, predictions, noise.dispersion)
         directions = self._constraints(training).monotonic
-        return estimate_points(card, terms, calibrate(source, noise, card.scale), directions)
+        return estimate_points(card, terms, calibrate(source, terms, noise, card.scale), directions)
 
     def _edit(self, terms: Sequence[Term], training: Training) -> Self:
         old, directions = self.scorecard_, self._constraints(training).monotonic

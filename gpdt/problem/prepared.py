@@ -38,3 +38,13 @@ class PreparedProblem:
             synthetic[is_whole] = synthetic[is_whole].round()
             X = np.hstack([X, synthetic])
         return X.take(self.problem.all_rows.origins, axis=1).T
+
+    @cached_property
+    def sampled_X(self) -> np.ndarray:
+        """The same for `problem.rows`."""
+        problem = self.problem
+        if problem.rows is problem.all_rows:
+            return self.X
+        if self.synthetic_X is None:
+            return self.training.real.X.T.take(problem.rows.origins, axis=1).T
+        return self.X.T.take(np.argsort(problem.all_rows.origins)[problem.rows.origins], axis=1).T

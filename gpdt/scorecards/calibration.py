@@ -118,7 +118,11 @@ class Calibration:
 
     def _around(self, columns: np.ndarray, weights: np.ndarray) -> tuple[Design, Objective]:
         """The design and the objective of changes to these weights."""
-        ridges = np.full(len(columns), self.dispersion / (2 * self.objective.prior_spread) ** 2)
+        objective, offsets = self.objective, (weights @ columns).astype(np.float32)
+        spreads = np.full(len(columns), objective.prior_spread)
+        if objective.link == "identity":  # a term may have to move as far as its own rows are off
+            errors = np.abs(objective.targets - offsets)[0] * objective.weights
+            spreads = np.maximum(spreads, columns @ errors / (columns @ objective.weights + 1e-30))
+        ridges = self.dispersion / (2 * spreads) ** 2
         ridges[0] *= 1e-3
-        offsets = (weights @ columns).astype(np.float32)
-        return Design(columns, ridges, np.zeros(len(columns))), replace(self.objective, offsets=offsets)
+        return Design(columns, ridges, np.zeros(len(columns))), replace(objective, offsets=offsets)

@@ -4,15 +4,18 @@ Otherwise a card would fill with terms that overlap on one such row and cancel o
 Predictions are of shape (1, rows), for a problem's `all_rows`.
 """
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gpdt.problem.losses.base import TargetUnits
+from gpdt.problem.outcomes.quantity import weighted_quantiles
 from gpdt.problem.prepared import PreparedProblem
 from gpdt.problem.problem import Problem
-from gpdt.scorecards.scorecard import Term
+from gpdt.scorecards.points import is_idle
+from gpdt.scorecards.scorecard import Scorecard, Term
 
 WILD_NOISE = 16.0  # dispersions that a capped target may lose: under squared error, four standard deviations
 SHARES = np.geomspace(1e-12, 1, 250)  # of the way from a prediction to its target
@@ -21,10 +24,8 @@ SHARES = np.geomspace(1e-12, 1, 250)  # of the way from a prediction to its targ
 def cap_wild_targets(source: PreparedProblem, predictions: np.ndarray, dispersion: float) -> PreparedProblem:
     """The source, with each wild target no further from its prediction than noise could take it."""
     problem, rows = source.problem, source.problem.all_rows
-    targets, is_wild, quantile = rows.targets.copy(), _is_wild(problem), problem.loss.quantile
-    if quantile is not None and np.average(is_wild, weights=rows.weights) > min(quantile, 1 - quantile):
-        return source  # the quantile may be one of them
-    for row in np.flatnonzero(is_wild):
+    targets, is_any = rows.targets.copy(), np.ones(len(rows.weights), bool)
+    for row in np.flatnonzero(_is_wild(problem) & ~_find_groups(problem, rows.targets, [is_any])):
         path = predictions[0, row] + SHARES * (float(targets[0, row]) - predictions[0, row])
         losses = problem.loss.losses(path[None], predictions[:, [row]])
         is_near = losses * problem.targets.exposures[rows.origins[row]] <= WILD_NOISE * dispersion
@@ -34,29 +35,46 @@ def cap_wild_targets(source: PreparedProblem, predictions: np.ndarray, dispersio
 
 
 def uncap_groups(source: PreparedProblem, terms: Sequence[Term]) -> PreparedProblem:
-    """A source of real rows, with their true targets where capped rows are most of a term's.
-
-    Such rows are a group that the card can name. If there is none, the very same source comes back.
-    """
+    """A source of real rows, with their true targets where wild rows are a group that a term names."""
     problem, rows = source.problem, source.problem.all_rows
-    if not (is_capped := _find_capped(problem)).any():
+    if not _find_capped(problem).any():
         return source
-    votes = np.where(is_capped, rows.weights, -rows.weights)
-    groups = [applies for term in terms if votes @ (applies := term.values(source.X) != 0) > 0]
-    if not groups:
-        return source
-    return _replace_targets(source, np.where(np.any(groups, axis=0), _true_targets(problem), rows.targets))
+    true = _true_targets(problem)
+    is_group = _find_groups(problem, true, (term.values(source.X) != 0 for term in terms))
+    return _replace_targets(source, np.where(is_group, true, rows.targets)) if is_group.any() else source
 
 
-def list_loaded_targets(problem: Problem) -> np.ndarray:
-    """The real targets whose excess the intercept must carry, in the user's units. Only a mean counts it."""
-    return problem.data.y[problem.all_rows.origins[_find_capped(problem) & problem.loss.is_of_means]]
+def _find_groups(problem: Problem, targets: np.ndarray, subsets: Iterable[np.ndarray]) -> np.ndarray:
+    """The wild rows that are so many in a subset of rows that its median, or the loss's quantile, is one."""
+    weights, level = problem.all_rows.weights, problem.loss.quantile or 0.5
+    is_wild, is_high = _is_wild(problem), targets[0] > weighted_quantiles(targets[0], weights, 0.5)
+    is_group = np.zeros(len(weights), bool)
+    for subset in subsets:
+        for is_on_side, share in ((is_wild & is_high, 1 - level), (is_wild & ~is_high, level)):
+            if weights @ (members := subset & is_on_side) > share * (weights @ subset):
+                is_group |= members
+    return is_group
+
+
+def warn_of_capping(source: PreparedProblem, card: Scorecard) -> None:
+    """If the card was fitted to capped targets. Under a quantile loss, that changes no best value."""
+    problem = uncap_groups(source, [term for term in card.terms if not is_idle(term, card)]).problem
+    wild = problem.data.y[problem.all_rows.origins[_find_capped(problem)]]
+    if len(wild) and problem.loss.quantile is None:
+        is_loaded = problem.loss.is_of_means
+        fate = "spreads their excess over all rows to keep the mean" if is_loaded else "ignores their excess"
+        warnings.warn(
+            f"The target has wild values, such as {wild[np.abs(wild).argmax()]:,.10g}. They earn no term, and"
+            f" the card {fate}. Correct them if they are errors, or give them a term of your own if they are"
+            " a group.",
+            stacklevel=3,
+        )
 
 
 def find_loaded_units(problem: Problem) -> TargetUnits:
     """The units in which a card of real rows' capped targets has the mean of their true ones."""
     rows, units = problem.all_rows, problem.targets.units
-    if not len(list_loaded_targets(problem)):
+    if not (problem.loss.is_of_means and _find_capped(problem).any()):
         return units
     true, capped = (
         float(np.average(each[0], weights=rows.weights.astype(np.float64)))
@@ -74,9 +92,7 @@ def remove_loading(problem: Problem, predictions: np.ndarray) -> np.ndarray:
         return predictions
     rows, weights = problem.all_rows, problem.all_rows.weights * ~_is_wild(problem)
     seen, predicted = (np.average(each[0], weights=weights) for each in (rows.targets, predictions))
-    if problem.link == "log":
-        return predictions * (seen / predicted if seen else 1.0)
-    return predictions + (seen - predicted)
+    return predictions * (seen / predicted) if problem.link == "log" else predictions + (seen - predicted)
 
 
 def _replace_targets(source: PreparedProblem, targets: np.ndarray) -> PreparedProblem:

@@ -16,7 +16,7 @@ from gpdt.problem.rows import Synthetic
 from gpdt.problem.target import Targets
 from gpdt.problem.training import Training
 from gpdt.scorecards.capping import cap_wild_targets
-from gpdt.scorecards.prepared import PreparedCard, Requirements, make_source, measure_noise
+from gpdt.scorecards.prepared import PreparedCard, Requirements, floor_dispersion, make_source, measure_noise
 from gpdt.scorecards.search import moves, tuning
 from gpdt.scorecards.search.candidates import Style
 from gpdt.scorecards.search.drafts import Draft
@@ -32,7 +32,7 @@ def prepare_card(
 ) -> PreparedCard:
     """The problem on these rows, and on a teacher's if they help. Pilot and teacher see no wild row."""
     data, targets = training.data, Targets.of(training.data, requirements.loss)
-    source = make_source(training, targets, sizes, requirements, rng)
+    source = real = make_source(training, targets, sizes, requirements, rng)
     variables = _describe_variables(source, requirements.constraints.monotonic)
     tame, is_tame = training, ~targets.is_wild
     if not is_tame.all():
@@ -49,16 +49,19 @@ def prepare_card(
         worth = trust * (tuning.BINARY_WORTH if data.n_classes == 2 else tuning.WORTH)
         share = worth / (worth + targets.rounded_weights.sum())
         synthetic = Synthetic(*fitted.label_synthetic_rows(tuning.SYNTHETIC_ROWS, rng), share)
+    if data.outcome.is_relative:
+        real = make_source(training, targets, sizes, requirements, rng)
+    prepared = replace(prepared, real_source=(real := _cap_by_pilot(real, prepared)), source=real)
+    if not synthetic:
+        return prepared
+    mixed = make_source(training, targets, sizes, requirements, rng, synthetic)
+    return replace(prepared, source=_cap_by_pilot(mixed, prepared))
 
-    def make_capped(synthetic: Synthetic | None) -> PreparedProblem:
-        whole = make_source(training, targets, sizes, requirements, rng, synthetic)
-        if is_tame.all():
-            return whole
-        return cap_wild_targets(whole, prepared.predict_by_pilot(whole.X), prepared.noise.dispersion)
 
-    if data.outcome.is_relative or not is_tame.all():
-        source = make_capped(None)
-    return replace(prepared, real_source=source, source=make_capped(synthetic) if synthetic else source)
+def _cap_by_pilot(source: PreparedProblem, prepared: PreparedCard) -> PreparedProblem:
+    if not source.problem.targets.is_wild.any():
+        return source
+    return cap_wild_targets(source, prepared.predict_by_pilot(source.X), prepared.noise.dispersion)
 
 
 def _describe_variables(
@@ -120,7 +123,7 @@ def _judge_teacher(teacher: Teacher, prepared: PreparedCard, targets: Targets) -
     weights = targets.rounded_weights[origins].astype(np.float32)
     objective = replace(whole.real.rows.objective, targets=targets.rounded[:, origins], weights=weights)
     own_loss = float(teacher.real_losses @ targets.rounded_weights)
-    dispersion = whole.calibration.dispersion
+    dispersion = floor_dispersion(whole.real_source.problem, whole.noise)
     # A term that hardly pays for itself owes most of its gain to chance, and a clear one little.
     penalties = pilot.penalties + pilot.size_cost / max(len(pilot.products), 1)
     doubts = penalties * np.minimum(penalties / pilot.compute_savings(), 1)

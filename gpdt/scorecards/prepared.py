@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from gpdt.problem.rows import Synthetic
 from gpdt.problem.target import Targets
 from gpdt.problem.training import Training
 from gpdt.scorecards.calibration import Calibration, lay_out
-from gpdt.scorecards.capping import find_loaded_units
+from gpdt.scorecards.capping import find_loaded_units, uncap_groups
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.scorecard import PointScale, Term
 from gpdt.scorecards.search import tuning
@@ -83,10 +84,6 @@ class PreparedCard:
         return self._pose(self.real_source)
 
     @cached_property
-    def calibration(self) -> Calibration:
-        return calibrate(self.real_source, self.noise, self.requirements.scale)
-
-    @cached_property
     def on_all_rows(self) -> PreparedCard:
         if self.source.on_all_rows is self.source.problem:
             return self
@@ -116,7 +113,7 @@ class PreparedCard:
         return rows.objective.predictions(scores)
 
     def _pose(self, source: PreparedProblem) -> CardProblem:
-        problem, X = source.problem, _rows_in_user_units(source)
+        problem, X = source.problem, source.sampled_X
         unit, ridge = _find_unit(problem, self.noise)
         ridges = ridge * np.array([1e-3, *[1.0] * len(self.first_terms)])
         signs = [find_inequalities([term], self.directions).sum() for term in self.first_terms]
@@ -162,19 +159,26 @@ def measure_noise(problem: Problem, predictions: np.ndarray, n_parameters: int) 
     return noise._replace(dispersion=noise.dispersion / (1 - fitted_share))
 
 
-def calibrate(source: PreparedProblem, noise: Noise, scale: PointScale | None) -> Calibration:
-    """For a problem of real rows."""
+def calibrate(
+    source: PreparedProblem, terms: Sequence[Term], noise: Noise, scale: PointScale | None
+) -> Calibration:
+    """For a card of these terms, on a problem of real rows."""
+    source = uncap_groups(source, terms)
     problem, costs = source.problem, source.problem.loss.costs
-    dispersion = max(noise.dispersion, tuning.LEAST_SHARE * problem.total_weight * noise.root_loss) or 1e-24
     return Calibration(
-        _rows_in_user_units(source),
+        source.sampled_X,
         _objective_of(problem),
-        dispersion,
+        floor_dispersion(problem, noise),
         find_loaded_units(problem),
         source.training.encoder,
         scale,
         None if costs is None else tuple(map(tuple, costs.tolist())),
     )
+
+
+def floor_dispersion(problem: Problem, noise: Noise) -> float:
+    """The noise's dispersion, kept above 0 where a card fits every row."""
+    return max(noise.dispersion, tuning.LEAST_SHARE * problem.total_weight * noise.root_loss) or 1e-24
 
 
 def _find_unit(problem: Problem, noise: Noise) -> tuple[float, float]:
@@ -188,16 +192,6 @@ def _find_unit(problem: Problem, noise: Noise) -> tuple[float, float]:
     least, most = tuning.LEAST_SHARE * whole, tuning.MOST_SHARE * whole
     unit = min(max(chance + tuning.LOSS_SHARE * at_stake, least), most)
     return unit, min(max(chance, least), most) / _objective_of(problem).prior_spread ** 2
-
-
-def _rows_in_user_units(source: PreparedProblem) -> np.ndarray:
-    """`problem.rows`, as (rows, features)."""
-    problem = source.problem
-    if source.synthetic_X is None:
-        return source.training.real.X.T.take(problem.rows.origins, axis=1).T
-    if problem.rows is problem.all_rows:
-        return source.X
-    return source.X.T.take(np.argsort(problem.all_rows.origins)[problem.rows.origins], axis=1).T
 
 
 def _objective_of(problem: Problem) -> Objective:

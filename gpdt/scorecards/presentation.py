@@ -9,7 +9,6 @@ import numpy as np
 
 from gpdt.scorecards.bands import make_terms
 from gpdt.scorecards.calibration import Calibration, lay_out
-from gpdt.scorecards.capping import uncap_groups
 from gpdt.scorecards.monotonic import find_inequalities, make_monotonic
 from gpdt.scorecards.points import is_idle, write_points
 from gpdt.scorecards.prepared import PreparedCard, calibrate
@@ -21,16 +20,14 @@ SIGNIFICANCE = 2e-3  # at which the real rows dispute a teacher's weight
 
 def present(draft: Draft, prepared: PreparedCard) -> Scorecard:
     """A draft as bands with round points. It keeps no weight that the true, real rows dispute."""
-    calibration, n_fixed, found = prepared.calibration, draft.n_fixed, draft.fitted.weights
+    source, n_fixed, found = prepared.real_source, draft.n_fixed, draft.fitted.weights
     weighted, shift = make_terms(draft.products, found.T[n_fixed:], prepared.real)
     terms = [*prepared.first_terms, *(term for term, _ in weighted)]
     weights = np.column_stack([found[:, :n_fixed], *(each for _, each in weighted)])
     weights[:, 0] += shift
-    source = uncap_groups(prepared.real_source, terms)
-    if has_groups := source is not prepared.real_source:
-        calibration = calibrate(source, prepared.noise, calibration.scale)
+    calibration = calibrate(source, terms, prepared.noise, prepared.requirements.scale)
     columns = lay_out(terms, calibration.X)
-    if prepared.has_teacher or has_groups:
+    if prepared.has_teacher or source.problem.targets.is_wild.any():  # the draft had other targets
         weights = _refit_disputed(
             weights, columns, find_inequalities(terms, prepared.directions), calibration
         )

@@ -18,6 +18,8 @@ from gpdt.scorecards.search.grid import Grid, make_grid
 from gpdt.scorecards.search.rows import CardRows
 from gpdt.scorecards.search.weights import Design, Expansion
 
+SLACK = 1 - 1e-4  # on a least size, since sizes are summed in float32
+
 
 class Limits(NamedTuple):
     max_terms: int  # besides the user's first terms
@@ -114,12 +116,12 @@ class CardProblem:
     def _leaves_out_enough(self, factor: Factor) -> bool:
         """Else a term with this condition and one without it could cancel on all but too few rows."""
         left_out = ~self.rows.variables[factor.variable].evaluate(factor)
-        return self.rows.sizes @ left_out >= self.limits.least_size * (1 - 1e-4)
+        return self.rows.sizes @ left_out >= self.limits.least_size * SLACK
 
     def is_enough(self, sizes: np.ndarray, events: np.ndarray) -> np.ndarray:
         """Whether so many rows, with so many events seen or else expected, can carry points."""
-        (all_rows, all_events), least_size = self.rows.totals, self.limits.least_size * (1 - 1e-4)
-        least_events = min(tuning.LEAST_EVENTS * (1 - 1e-4), all_events / 4, least_size / 2)
+        (all_rows, all_events), least_size = self.rows.totals, self.limits.least_size * SLACK
+        least_events = min(tuning.LEAST_EVENTS * SLACK, all_events / 4, least_size / 2)
         return (sizes >= least_size) & (np.maximum(events, sizes * all_events / all_rows) >= least_events)
 
     def find_clashes(self, products: Sequence[Product], columns: np.ndarray) -> list[tuple[int, int]]:
