@@ -148,3 +148,19 @@ def test_a_clean_rare_class_keeps_its_split(teacher):
     rows = np.random.default_rng(1).random((1000, 5))
     model = quick(teacher=teacher, max_leaves=16).fit(rows, rows[:, 0] > 0.993)
     assert model.get_n_leaves() == 2 and model.score(rows, rows[:, 0] > 0.993) == 1
+
+
+def find_real_share(n_rows, strength, rate):
+    X = (rng := np.random.default_rng(0)).normal(size=(n_rows, 4))
+    y = rng.poisson(rate * np.exp(strength * X.sum(axis=1)))
+    model = gpdt.CompactTreeRegressor(fitness="poisson")
+    return model._prepare_problem(model._read_training(X, y), 0)[1].problem.real_share
+
+
+def test_a_large_table_has_a_teacher_only_where_effects_are_weak():
+    assert find_real_share(30_000, 0.05, 5) < 0.7
+    assert find_real_share(30_000, 0.3, 5) == 1
+
+
+def test_a_teacher_outweighs_many_rows_of_rare_events():
+    assert find_real_share(20_000, 0.5, 0.01) < 0.25

@@ -16,6 +16,7 @@ from gpdt.optimize.fit import Fit
 from gpdt.optimize.lines import turn
 from gpdt.optimize.merging import _merge_borders
 from gpdt.optimize.splits import SplitStatistics, _best_set, screen
+from gpdt.optimize.sums import replace_weak_sums
 from gpdt.optimize.units import enter_search, leave_search
 from gpdt.problem.constraints import Constraints
 from gpdt.problem.losses import ExpectedCost, LogLoss, SphericalLogLoss, regression_loss, regression_losses
@@ -207,6 +208,20 @@ def test_merging_borders_never_swamps_a_last_leaf_of_its_class():
     tree = tree.with_question(1, Question(((0, 1.0),), -0.4))
     fit = enter_search(tree, replace(problem, penalties=Penalties(noise=1000.0)))
     assert _merge_borders(fit).values.argmax(axis=1).tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(("least_size", "n_terms"), [(5.0, 1), (20.0, 2)])
+def test_a_weak_sum_stays_where_a_plain_split_would_leave_a_leaf_too_small(least_size, n_terms):
+    X = (rng := np.random.default_rng(0)).random((1000, 3))
+    X[:, 2] = np.where(
+        y := X[:, 0] > 0.55, np.arange(1000) < 20, X[:, 0] > 0.5
+    )  # few such rows lie past 0.55
+    problem = Problem.of(Dataset(X, y), LogLoss(), Constraints(8, 4, 2, least_size), rng)
+    tree = steps.LEAF.with_question(0, Question(((0, 1.0), (1, 0.001)), -0.5))
+    tree = tree.with_question(2, Question(((2, 1.0),), -0.5))
+    fit = enter_search(tree, replace(problem, real_share=0.5, penalties=Penalties(noise=1000.0)))
+    replaced = replace_weak_sums(fit, rng)
+    assert not replaced.violations and len(replaced.tree.terms(0)) == n_terms
 
 
 def test_of_two_trees_with_the_same_leaves_the_one_with_shorter_rules_is_fitter():

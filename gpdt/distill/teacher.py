@@ -37,28 +37,34 @@ class Sample(NamedTuple):
     rows: np.ndarray
     chances: np.ndarray  # that each had to be drawn
     inflation: float  # the table's evidence over the sample's
-
-    @property
-    def teacher_share(self) -> float:
-        """How far a teacher counts: 1 if the sample holds all the evidence, and 0 if the table has plenty."""
-        return max(MOST_INFLATION - self.inflation, 0) / (MOST_INFLATION - 1)
+    teacher_share: float  # how far a teacher counts: 1 if the sample holds all the evidence
 
 
 def fit_teacher(
-    model: Any, training: Training, targets: Targets, loss: Loss, rng: np.random.Generator
+    model: Any,
+    training: Training,
+    targets: Targets,
+    loss: Loss,
+    rng: np.random.Generator,
+    most_inflation: float = MOST_INFLATION,
 ) -> Teacher | None:
-    """The teacher for the estimator's `teacher`, unless there is none, or the rows have no use for one."""
+    """The teacher for the estimator's `teacher`, unless there is none, or the rows have no use for one.
+
+    The default one is of no use to a table with `most_inflation` times the evidence of its sample.
+    """
     if model is None or not np.ptp(targets.rounded, axis=1).any():
         return None
-    sample = Sample(np.arange(n_rows := len(training.data)), np.ones(n_rows), 1.0)
+    sample = Sample(np.arange(n_rows := len(training.data)), np.ones(n_rows), 1.0, 1.0)
     if isinstance(model, str) and n_rows > MOST_ROWS:
-        sample = _draw_sample(training.data, targets, loss, rng)
+        sample = _draw_sample(training.data, targets, loss, rng, most_inflation)
     if isinstance(model, str) and (not sample.teacher_share or len(sample.rows) < FEWEST_ROWS):
         return None
     return Teacher(model, training, targets, loss, sample, rng)
 
 
-def _draw_sample(data: Dataset, targets: Targets, loss: Loss, rng: np.random.Generator) -> Sample:
+def _draw_sample(
+    data: Dataset, targets: Targets, loss: Loss, rng: np.random.Generator, most_inflation: float
+) -> Sample:
     """Whole groups are drawn. Where events are rare, a large table's evidence fits in a sample."""
     groups = _number_groups(data)
     groups = rng.permutation(n_groups := groups.max() + 1)[groups]
@@ -67,7 +73,8 @@ def _draw_sample(data: Dataset, targets: Targets, loss: Loss, rng: np.random.Gen
     totals = np.array([np.bincount(groups, each) for each in gradients])
     drawn, chances, inflation = draw_by_gradient(MOST_ROWS * n_groups / len(data), totals)
     rows = np.flatnonzero(np.isin(groups, drawn))
-    return Sample(rows, chances[np.searchsorted(drawn, groups[rows])], inflation)
+    share = max(most_inflation - inflation, 0) / (most_inflation - 1)
+    return Sample(rows, chances[np.searchsorted(drawn, groups[rows])], inflation, share)
 
 
 def _number_groups(data: Dataset) -> np.ndarray:

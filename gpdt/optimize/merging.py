@@ -30,7 +30,8 @@ def _merge_borders(fit: Fit) -> Fit:
     while len(fit.nodes) > 1:
         labels = fit.values.argmax(axis=1)
         parents = fit.structure.parents[fit.nodes]
-        is_last = np.isin(parents, parents[np.bincount(labels)[labels] == 1])  # or would be merged with it
+        # The sibling of such a leaf stays too, since its rows would dilute that leaf.
+        is_last = np.isin(parents, parents[np.bincount(labels)[labels] == 1])
         costs = np.where(is_last | fit.structure.is_fixed[parents], np.inf, fit.dropping_costs())
         for leaf in costs.argsort()[: np.count_nonzero(costs < least)]:
             smaller = steps.drop_leaves(fit, fit.nodes[leaf])

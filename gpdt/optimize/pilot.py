@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from gpdt.distill.teacher import Teacher, fit_teacher
+from gpdt.distill.teacher import MOST_INFLATION, Teacher, fit_teacher
 from gpdt.optimize import steps, tuning
 from gpdt.optimize.constraints import put_under_first_splits
 from gpdt.optimize.fit import Fit
@@ -54,13 +54,15 @@ def prepare_problem(
         targets = Targets.of(data, loss, leave_search(pilot).apply(data.X))
         problem = make(tame.data, sizes=sizes[is_tame], targets=targets.take(is_tame))
         pilot = Fit(pilot.tree, add_penalties(problem, noise))
-    fitted = fit_teacher(teacher, tame, problem.targets, problem.loss, rng) if noise.root_loss else None
-    if fitted and _is_worth_following(fitted, pilot, noise):
-        mean_loss = np.average(fitted.real_losses, weights=problem.targets.rounded_weights)
-        explained = np.clip(1 - mean_loss / noise.root_loss, 0.01, 1)
-        worth = fitted.sample.teacher_share * tuning.WORTH / explained
-        share = worth / (worth + targets.rounded_weights.sum())
-        synthetic = Synthetic(*fitted.label_synthetic_rows(tuning.SYNTHETIC_ROWS, rng), share)
+    if noise.root_loss:
+        # Unless the loss is one of means, synthetic targets scatter, and so cannot stand in for many rows.
+        if_weak = tuning.WEAK_INFLATION if loss.is_of_means else MOST_INFLATION
+        inflation = _suit_to_effects(noise, if_weak, MOST_INFLATION)
+        fitted = fit_teacher(teacher, tame, problem.targets, problem.loss, rng, inflation)
+        if fitted and _is_worth_following(fitted, pilot, noise):
+            worth = _find_worth(fitted, problem, noise)
+            share = worth / (worth + targets.rounded_weights.sum())
+            synthetic = Synthetic(*fitted.label_synthetic_rows(tuning.SYNTHETIC_ROWS, rng), share)
     if synthetic or not is_tame.all():
         problem = make(data, sizes=sizes, synthetic=synthetic, targets=targets)
     return penalise_by_pilot(problem, pilot, noise, rng), synthetic
@@ -69,14 +71,15 @@ def prepare_problem(
 def penalise_by_pilot(problem: Problem, pilot: Fit, noise: Noise, rng: Generator) -> Problem:
     """The problem with penalties, which serve both its own loss and the proper one."""
     loss = problem.loss.match_proper(pilot.predictions(), pilot.problem.rows.weights)
-    problem = add_penalties(replace(problem, loss=loss, n_rows=_suited_rows(noise)), noise)
+    n_rows = int(_suit_to_effects(noise, tuning.MOST_SEARCH_ROWS, SEARCH_ROWS))
+    problem = add_penalties(replace(problem, loss=loss, n_rows=n_rows), noise)
     return problem if problem.real_share < 1 else correct_split_penalties(problem, pilot, rng)
 
 
-def _suited_rows(noise: Noise) -> int:
-    """The size of the search's sample. The less a tree explains, the more rows it takes to place a split."""
+def _suit_to_effects(noise: Noise, if_weak: float, if_strong: float) -> float:
+    """A setting between these two. The less a tree explains, the more rows it takes to place a split."""
     explained = 1 - noise.mean_loss / noise.root_loss if noise.root_loss else 1
-    return int(np.interp(explained, tuning.WEAK_EFFECTS, (tuning.MOST_SEARCH_ROWS, SEARCH_ROWS)))
+    return float(np.interp(explained, tuning.WEAK_EFFECTS, (if_weak, if_strong)))
 
 
 def grow_pilot(problem: Problem, rng: Generator) -> tuple[Fit, Noise]:
@@ -106,6 +109,15 @@ def _measure_noise(start: Tree, noise: Noise, problem: Problem, rng: Generator) 
         if len(pruned.nodes) == len(fit.nodes):
             return fit.tree, noise
         fit = pruned
+
+
+def _find_worth(teacher: Teacher, problem: Problem, noise: Noise) -> float:
+    """The real rows that a teacher counts for: more where each tells less, by weak effects or rare events."""
+    mean_loss = np.average(teacher.real_losses, weights=problem.targets.rounded_weights)
+    explained = np.clip(1 - mean_loss / noise.root_loss, 0.01, 1)
+    # Rare events make a single leaf's loss small, and leave the dispersion as it is.
+    rarity = max(noise.dispersion / noise.root_loss, 1) if problem.loss.is_of_means else 1
+    return teacher.sample.teacher_share * tuning.WORTH * rarity / explained
 
 
 def _is_worth_following(teacher: Teacher, pilot: Fit, noise: Noise) -> bool:
