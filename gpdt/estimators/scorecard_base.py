@@ -30,7 +30,7 @@ from gpdt.scorecards.scorecard import PointScale, Scorecard, Term
 from gpdt.scorecards.search import moves
 from gpdt.scorecards.search.problem import Limits
 from gpdt.scorecards.tallies import Tally
-from gpdt.threads import single_threaded, thread_map
+from gpdt.threads import single_threaded
 
 MAX_TERMS, MAX_CONDITIONS = 100, 6
 ROW_SHARE, FEWEST_ROWS, MOST_ROWS = 0.005, 10, 30  # under "auto", a term holds that share, within bounds
@@ -164,7 +164,6 @@ class ScorecardEstimator(EditableCard):
         self._hold(self._make_entry(card, tally))
         draft = draft if whole is prepared else moves.admit(products, prepared.problem)
         smaller = moves.find_smaller(draft, np.random.default_rng(run._seed if run else 0), is_hurried)
-        with thread_map(self.n_jobs) as map_drafts:
-            cards = list(map_drafts(lambda each: present(each, prepared), smaller))
+        cards = [present(each, prepared) for each in smaller]
         by_size = {card.n_terms: card for card in cards if card.n_terms < self.scorecard_.n_terms}
         self.smaller_cards_ = [self._make_entry(by_size[size], tally, False) for size in sorted(by_size)]
