@@ -213,9 +213,8 @@ def test_merging_borders_never_swamps_a_last_leaf_of_its_class():
 @pytest.mark.parametrize(("least_size", "n_terms"), [(5.0, 1), (20.0, 2)])
 def test_a_weak_sum_stays_where_a_plain_split_would_leave_a_leaf_too_small(least_size, n_terms):
     X = (rng := np.random.default_rng(0)).random((1000, 3))
-    X[:, 2] = np.where(
-        y := X[:, 0] > 0.55, np.arange(1000) < 20, X[:, 0] > 0.5
-    )  # few such rows lie past 0.55
+    y = X[:, 0] > 0.55
+    X[:, 2] = np.where(y, np.arange(1000) < 20, X[:, 0] > 0.5)  # few such rows lie past 0.55
     problem = Problem.of(Dataset(X, y), LogLoss(), Constraints(8, 4, 2, least_size), rng)
     tree = steps.LEAF.with_question(0, Question(((0, 1.0), (1, 0.001)), -0.5))
     tree = tree.with_question(2, Question(((2, 1.0),), -0.5))

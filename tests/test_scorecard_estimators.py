@@ -337,6 +337,32 @@ def test_a_quantile_of_one_term_may_be_one_of_the_wild_values():
     assert model.fit(X, y).predict(X[:60]).mean() == pytest.approx(20_000, rel=0.05)
 
 
+def test_one_wild_value_sets_no_quantile_of_a_term():
+    X = pd.DataFrame({"a": (rng := np.random.default_rng(0)).random(1000), "risky": np.arange(1000) < 30})
+    y = np.where(X["a"] > 0.5, 200, 100) + rng.normal(0, 5, 1000)
+    y[0] = 999_999
+    model = ScorecardRegressor(fitness="quantile:0.99", first_terms=["risky is True"], **QUICK).fit(X, y)
+    assert model.predict(X).max() < 300 and model.recounted(X, y).predict(X).max() < 300
+
+
+@pytest.mark.parametrize("n_gains", [4, 5])
+def test_a_group_of_wild_gains_and_losses_keeps_its_mean(n_gains):
+    X = pd.DataFrame({"a": (rng := np.random.default_rng(0)).random(1000), "big": np.arange(1000) < 8})
+    y = np.where(X["a"] > 0.5, 200, 100) + rng.normal(0, 5, 1000)
+    y[:8] = np.where(np.arange(8) < n_gains, 30_000, -10_000)
+    model = ScorecardRegressor(first_terms=["big is True"], **QUICK).fit(X, y)
+    assert model.predict(X[:8]).mean() == pytest.approx(y[:8].mean(), rel=0.02)
+
+
+def test_a_card_can_be_recounted_on_wild_values_in_smaller_units():
+    X = (rng := np.random.default_rng(0)).random((400, 3)).round(2)
+    y = np.where(X[:, 0] > 0.5, 200, 100) + rng.normal(0, 5, 400)
+    model = ScorecardRegressor(**QUICK).fit(X, y)
+    y[:3] = 20_000
+    low, high = model.recounted(X, y / 1000).predict([[0.2, 0.5, 0.5], [0.8, 0.5, 0.5]])
+    assert high - low == pytest.approx(0.1, rel=0.05)
+
+
 @pytest.mark.parametrize("n_rows", [2000, 60_000])
 def test_a_small_group_of_huge_values_keeps_its_median(n_rows):
     X = pd.DataFrame((rng := np.random.default_rng(0)).random((n_rows, 2)), columns=["a", "b"])

@@ -16,7 +16,7 @@ from gpdt.estimators.guided import GuidedEstimator
 from gpdt.optimize.penalties import Noise
 from gpdt.problem.encoding import Encoder
 from gpdt.problem.training import Training
-from gpdt.scorecards.capping import cap_wild_targets, remove_loading
+from gpdt.scorecards.capping import cap_wild_targets, predict_constant, remove_loading
 from gpdt.scorecards.editing import estimate_points
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.prepared import band_scores, calibrate, measure_noise
@@ -210,7 +210,7 @@ class EditableCard(GuidedEstimator):
         predictions = remove_loading(source.problem, predictions)
         noise = measure_noise(source.problem, predictions, sum(len(term.features) for term in card.terms))
         if noise.mean_loss > noise.root_loss:  # worse than no terms, so its errors are not the rows' noise
-            noise = Noise.of(source.problem)
+            noise, predictions = Noise.of(source.problem), predict_constant(source.problem)
         source = cap_wild_targets(source, predictions, noise.dispersion)
         directions = self._constraints(training).monotonic
         return estimate_points(card, terms, calibrate(source, terms, noise, card.scale), directions)

@@ -57,8 +57,8 @@ def prepare_problem(
     if noise.root_loss:
         # Unless the loss is one of means, synthetic targets scatter, and so cannot stand in for many rows.
         if_weak = tuning.WEAK_INFLATION if loss.is_of_means else MOST_INFLATION
-        inflation = _suit_to_effects(noise, if_weak, MOST_INFLATION)
-        fitted = fit_teacher(teacher, tame, problem.targets, problem.loss, rng, inflation)
+        most_inflation = _suit_to_effects(noise, if_weak, MOST_INFLATION)
+        fitted = fit_teacher(teacher, tame, problem.targets, problem.loss, rng, most_inflation)
         if fitted and _is_worth_following(fitted, pilot, noise):
             worth = _find_worth(fitted, problem, noise)
             share = worth / (worth + targets.rounded_weights.sum())

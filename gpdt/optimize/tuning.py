@@ -15,7 +15,7 @@ COLUMN_ACCURACY = 1e-3  # what a sum's further column must add to accuracy, if t
 # Distillation
 SYNTHETIC_ROWS = 12_000
 WORTH = 3000  # of all the synthetic rows together, in real ones, over the share of the loss explained
-WEAK_INFLATION = 5.0  # in place of the teacher's MOST_INFLATION, under WEAK_EFFECTS
+WEAK_INFLATION = 5.0  # under weak effects, a teacher fades out at so many times its sample's evidence
 # The pilot tree's training loss flatters it by these shares of its penalties, for clear and doubtful parts.
 CLEAR_OPTIMISM, DOUBTFUL_OPTIMISM = 0.15, 2.0
 # The free parameters by which a teacher must beat the pilot tree, and a single leaf.

@@ -18,14 +18,18 @@ from gpdt.scorecards.points import is_idle
 from gpdt.scorecards.scorecard import Scorecard, Term
 
 WILD_NOISE = 16.0  # dispersions that a capped target may lose: under squared error, four standard deviations
+STRAY_ROWS = 4  # so few wild rows may be slips, and set no quantile
 SHARES = np.geomspace(1e-12, 1, 250)  # of the way from a prediction to its target
 
 
 def cap_wild_targets(source: PreparedProblem, predictions: np.ndarray, dispersion: float) -> PreparedProblem:
-    """The source, with each wild target no further from its prediction than noise could take it."""
+    """The source, with wild targets no further from their predictions than noise could take them.
+
+    Those that hold the quantile of all the rows stay as they are.
+    """
     problem, rows = source.problem, source.problem.all_rows
-    targets, is_any = rows.targets.copy(), np.ones(len(rows.weights), bool)
-    for row in np.flatnonzero(_is_wild(problem) & ~_find_groups(problem, rows.targets, [is_any])):
+    targets, everyone = rows.targets.copy(), np.ones(len(rows.weights), bool)
+    for row in np.flatnonzero(_is_wild(problem) & ~_find_groups(problem, rows.targets, [everyone])):
         path = predictions[0, row] + SHARES * (float(targets[0, row]) - predictions[0, row])
         losses = problem.loss.losses(path[None], predictions[:, [row]])
         is_near = losses * problem.targets.exposures[rows.origins[row]] <= WILD_NOISE * dispersion
@@ -45,19 +49,23 @@ def uncap_groups(source: PreparedProblem, terms: Sequence[Term]) -> PreparedProb
 
 
 def _find_groups(problem: Problem, targets: np.ndarray, subsets: Iterable[np.ndarray]) -> np.ndarray:
-    """The wild rows that are so many in a subset of rows that its median, or the loss's quantile, is one."""
-    weights, level = problem.all_rows.weights, problem.loss.quantile or 0.5
-    is_wild, is_high = _is_wild(problem), targets[0] > weighted_quantiles(targets[0], weights, 0.5)
+    """The wild rows that are most of a subset of rows, or that are several and hold its quantile."""
+    weights, is_wild, level = problem.all_rows.weights, _is_wild(problem), problem.loss.quantile
+    is_high = targets[0] > weighted_quantiles(targets[0], weights, 0.5)
+    tails = [] if level is None else [(is_high, 1 - level), (~is_high, level)]
     is_group = np.zeros(len(weights), bool)
     for subset in subsets:
-        for is_on_side, share in ((is_wild & is_high, 1 - level), (is_wild & ~is_high, level)):
-            if weights @ (members := subset & is_on_side) > share * (weights @ subset):
-                is_group |= members
+        members, total = subset & is_wild, weights @ subset
+        if weights @ members > total / 2:
+            is_group |= members
+        for is_on_side, share in tails:
+            if weights @ (members & is_on_side) > max(share * total, STRAY_ROWS):
+                is_group |= members & is_on_side
     return is_group
 
 
 def warn_of_capping(source: PreparedProblem, card: Scorecard) -> None:
-    """If the card was fitted to capped targets. Under a quantile loss, that changes no best value."""
+    """Warn if the card was fitted to capped targets. Under a quantile loss, that changes no best value."""
     problem = uncap_groups(source, [term for term in card.terms if not is_idle(term, card)]).problem
     wild = problem.data.y[problem.all_rows.origins[_find_capped(problem)]]
     if len(wild) and problem.loss.quantile is None:
@@ -93,6 +101,13 @@ def remove_loading(problem: Problem, predictions: np.ndarray) -> np.ndarray:
     rows, weights = problem.all_rows, problem.all_rows.weights * ~_is_wild(problem)
     seen, predicted = (np.average(each[0], weights=weights) for each in (rows.targets, predictions))
     return predictions * (seen / predicted) if problem.link == "log" else predictions + (seen - predicted)
+
+
+def predict_constant(problem: Problem) -> np.ndarray:
+    """Predictions of the best value for the rows that are not wild."""
+    rows = problem.all_rows
+    value = problem.loss.best_value(rows.targets, rows.weights * ~_is_wild(problem))
+    return np.repeat(value[:, None], len(rows.weights), axis=1)
 
 
 def _replace_targets(source: PreparedProblem, targets: np.ndarray) -> PreparedProblem:

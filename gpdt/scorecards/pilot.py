@@ -51,7 +51,8 @@ def prepare_card(
         synthetic = Synthetic(*fitted.label_synthetic_rows(tuning.SYNTHETIC_ROWS, rng), share)
     if data.outcome.is_relative:
         real = make_source(training, targets, sizes, requirements, rng)
-    prepared = replace(prepared, real_source=(real := _cap_by_pilot(real, prepared)), source=real)
+    real = _cap_by_pilot(real, prepared)
+    prepared = replace(prepared, real_source=real, source=real)
     if not synthetic:
         return prepared
     mixed = make_source(training, targets, sizes, requirements, rng, synthetic)
