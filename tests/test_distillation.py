@@ -150,10 +150,10 @@ def test_a_clean_rare_class_keeps_its_split(teacher):
     assert model.get_n_leaves() == 2 and model.score(rows, rows[:, 0] > 0.993) == 1
 
 
-def find_real_share(n_rows, strength, rate):
+def find_real_share(n_rows, strength, rate, teacher="auto"):
     X = (rng := np.random.default_rng(0)).normal(size=(n_rows, 4))
     y = rng.poisson(rate * np.exp(strength * X.sum(axis=1)))
-    model = gpdt.CompactTreeRegressor(fitness="poisson")
+    model = gpdt.CompactTreeRegressor(fitness="poisson", teacher=teacher)
     return model._prepare_problem(model._read_training(X, y), 0)[1].problem.real_share
 
 
@@ -162,5 +162,5 @@ def test_a_large_table_has_a_teacher_only_where_effects_are_weak():
     assert find_real_share(30_000, 0.3, 5) == 1
 
 
-def test_a_teacher_outweighs_many_rows_of_rare_events():
-    assert find_real_share(20_000, 0.5, 0.01) < 0.25
+def test_only_the_default_teacher_outweighs_many_rows_of_rare_events():
+    assert find_real_share(20_000, 0.5, 0.01) < 0.25 < find_real_share(20_000, 0.5, 0.01, Ridge())

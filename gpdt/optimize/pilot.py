@@ -59,8 +59,10 @@ def prepare_problem(
         if_weak = tuning.WEAK_INFLATION if loss.is_of_means else MOST_INFLATION
         most_inflation = _suit_to_effects(noise, if_weak, MOST_INFLATION)
         fitted = fit_teacher(teacher, tame, problem.targets, problem.loss, rng, most_inflation)
-        if fitted and _is_worth_following(fitted, pilot, noise):
-            worth = _find_worth(fitted, problem, noise)
+        if fitted and (trust := _judge_teacher(fitted, pilot, noise)):
+            mean_loss = np.average(fitted.real_losses, weights=problem.targets.rounded_weights)
+            explained = np.clip(1 - mean_loss / noise.root_loss, 0.01, 1)
+            worth = trust * fitted.sample.teacher_share * tuning.WORTH / explained
             share = worth / (worth + targets.rounded_weights.sum())
             synthetic = Synthetic(*fitted.label_synthetic_rows(tuning.SYNTHETIC_ROWS, rng), share)
     if synthetic or not is_tame.all():
@@ -111,22 +113,14 @@ def _measure_noise(start: Tree, noise: Noise, problem: Problem, rng: Generator) 
         fit = pruned
 
 
-def _find_worth(teacher: Teacher, problem: Problem, noise: Noise) -> float:
-    """The real rows that a teacher counts for: more where each tells less, by weak effects or rare events."""
-    mean_loss = np.average(teacher.real_losses, weights=problem.targets.rounded_weights)
-    explained = np.clip(1 - mean_loss / noise.root_loss, 0.01, 1)
-    # Rare events make a single leaf's loss small, and leave the dispersion as it is.
-    rarity = max(noise.dispersion / noise.root_loss, 1) if problem.loss.is_of_means else 1
-    return teacher.sample.teacher_share * tuning.WORTH * rarity / explained
+def _judge_teacher(teacher: Teacher, pilot: Fit, noise: Noise) -> float:
+    """The factor on a teacher's worth: 0 if it is not to be followed, and usually 1.
 
-
-def _is_worth_following(teacher: Teacher, pilot: Fit, noise: Noise) -> bool:
-    """Whether the default teacher beats a single leaf, and the pilot tree plus its optimism.
-
-    A user's teacher is followed, unless it contradicts rules that the real rows keep without exception.
+    The default teacher must beat a single leaf, and the pilot tree plus its optimism. A user's teacher is
+    followed, unless it contradicts rules that the real rows keep without exception.
     """
     if not teacher.is_default and noise.mean_loss > EXACT_SHARE * noise.root_loss:
-        return True
+        return 1.0
     teacher_losses = teacher.real_losses
     pilot = Fit(pilot.tree, problem := pilot.problem.on_all_rows())
     weights, penalties = problem.targets.rounded_weights, problem.penalties
@@ -136,8 +130,9 @@ def _is_worth_following(teacher: Teacher, pilot: Fit, noise: Noise) -> bool:
         losses[problem.rows.origins] = problem.loss.losses(problem.rows.targets, predictions)
         return float((losses - teacher_losses) @ weights)
 
+    lead = lead_over(pilot.predictions())
     if not teacher.is_default:
-        return lead_over(pilot.predictions()) > -CONTRARY_SHARE * noise.root_loss * weights.sum()
+        return float(lead > -CONTRARY_SHARE * noise.root_loss * weights.sum())
     # A split that hardly pays for itself owes most of its gain to chance, and a clear one little.
     gains = pilot.dropping_costs().clip(0) + penalties.leaf if len(pilot.nodes) > 1 else np.inf
     share = tuning.CLEAR_OPTIMISM + tuning.DOUBTFUL_OPTIMISM * np.mean(penalties.leaf / gains)
@@ -146,7 +141,10 @@ def _is_worth_following(teacher: Teacher, pilot: Fit, noise: Noise) -> bool:
     if len(pilot.nodes) == 2 or not pilot.question_penalties.any():  # exact, plain rules are no flattery
         optimism = min(optimism, 2 * pilot.losses.sum())
     root = problem.loss.best_value(problem.rows.targets, problem.rows.weights)[:, None]
-    return bool(
-        lead_over(pilot.predictions()) + optimism > tuning.PILOT_MARGIN * penalties.noise
-        and lead_over(root) > tuning.LEAF_MARGIN * penalties.noise
-    )
+    margin = tuning.PILOT_MARGIN * penalties.noise
+    if lead + optimism <= margin or lead_over(root) <= tuning.LEAF_MARGIN * penalties.noise:
+        return 0.0
+    # A row tells less where events are rare or amounts skewed: a single leaf then loses less than the
+    # dispersion. But a teacher that leads only by the pilot's optimism may be blurring a few plain rules.
+    is_clear = lead > margin and problem.loss.is_of_means
+    return max(noise.dispersion / noise.root_loss, 1) if is_clear else 1.0
