@@ -341,8 +341,21 @@ def test_one_wild_value_sets_no_quantile_of_a_term():
     X = pd.DataFrame({"a": (rng := np.random.default_rng(0)).random(1000), "risky": np.arange(1000) < 30})
     y = np.where(X["a"] > 0.5, 200, 100) + rng.normal(0, 5, 1000)
     y[0] = 999_999
-    model = ScorecardRegressor(fitness="quantile:0.99", first_terms=["risky is True"], **QUICK).fit(X, y)
+    model = ScorecardRegressor(fitness="quantile:0.99", first_terms=["risky is True"], **QUICK)
+    with pytest.warns(UserWarning, match="999,999.* ignores their excess"):
+        model.fit(X, y)
     assert model.predict(X).max() < 300 and model.recounted(X, y).predict(X).max() < 300
+
+
+def test_wild_values_count_toward_a_quantile_as_rows_where_they_are_of_one_person():
+    X = pd.DataFrame(
+        {"a": np.sort((rng := np.random.default_rng(0)).random(1000)), "risky": np.arange(1000) < 30}
+    )
+    y = np.where(X["a"] > 0.5, 200, 100) + rng.normal(0, 5, 1000)
+    y[:6] = 20_000
+    model = ScorecardRegressor(fitness="quantile:0.9", first_terms=["risky is True"], **QUICK)
+    model.fit(X, y, groups=np.arange(1000) // 10)
+    assert model.predict(X[:30]).mean() == pytest.approx(20_000, rel=0.05)
 
 
 @pytest.mark.parametrize("n_gains", [4, 5])

@@ -26,7 +26,8 @@ def describe_answers(model: Model) -> Iterator[str]:
         yield from _on_held_terms(model)
         if model.card.link != "softmax" and any(term.conditions for term in model.card.terms):
             yield OPTIMISTIC.format("lines")
-            yield "A line's points allow for the other lines, and its observed figure does not."
+            subject = "factor allows" if model.card.link == "log" else "points allow"
+            yield f"A line's {subject} for the other lines, and its observed figure does not."
     elif isinstance(model, TreeModel):
         yield from _on_outcome(model, "rule")
         yield from _on_decisions(model)

@@ -59,10 +59,10 @@ def prepare_problem(
         if_weak = tuning.WEAK_INFLATION if loss.is_of_means else MOST_INFLATION
         most_inflation = _suit_to_effects(noise, if_weak, MOST_INFLATION)
         fitted = fit_teacher(teacher, tame, problem.targets, problem.loss, rng, most_inflation)
-        if fitted and (trust := _judge_teacher(fitted, pilot, noise)):
+        if fitted and (factor := _judge_teacher(fitted, pilot, noise)):
             mean_loss = np.average(fitted.real_losses, weights=problem.targets.rounded_weights)
             explained = np.clip(1 - mean_loss / noise.root_loss, 0.01, 1)
-            worth = trust * fitted.sample.teacher_share * tuning.WORTH / explained
+            worth = factor * fitted.sample.teacher_share * tuning.WORTH / explained
             share = worth / (worth + targets.rounded_weights.sum())
             synthetic = Synthetic(*fitted.label_synthetic_rows(tuning.SYNTHETIC_ROWS, rng), share)
     if synthetic or not is_tame.all():
@@ -114,7 +114,7 @@ def _measure_noise(start: Tree, noise: Noise, problem: Problem, rng: Generator) 
 
 
 def _judge_teacher(teacher: Teacher, pilot: Fit, noise: Noise) -> float:
-    """The factor on a teacher's worth: 0 if it is not to be followed, and usually 1.
+    """The factor on a teacher's worth: 0 if it is not to be followed, above 1 where rows tell little, else 1.
 
     The default teacher must beat a single leaf, and the pilot tree plus its optimism. A user's teacher is
     followed, unless it contradicts rules that the real rows keep without exception.

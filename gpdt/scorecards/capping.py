@@ -18,14 +18,14 @@ from gpdt.scorecards.points import is_idle
 from gpdt.scorecards.scorecard import Scorecard, Term
 
 WILD_NOISE = 16.0  # dispersions that a capped target may lose: under squared error, four standard deviations
-STRAY_ROWS = 4  # so few wild rows may be slips, and set no quantile
+STRAY_ROWS = 4  # up to this many wild rows may be errors, and set no quantile
 SHARES = np.geomspace(1e-12, 1, 250)  # of the way from a prediction to its target
 
 
 def cap_wild_targets(source: PreparedProblem, predictions: np.ndarray, dispersion: float) -> PreparedProblem:
     """The source, with wild targets no further from their predictions than noise could take them.
 
-    Those that hold the quantile of all the rows stay as they are.
+    Those that are a group among all the rows stay as they are.
     """
     problem, rows = source.problem, source.problem.all_rows
     targets, everyone = rows.targets.copy(), np.ones(len(rows.weights), bool)
@@ -48,8 +48,10 @@ def uncap_groups(source: PreparedProblem, terms: Sequence[Term]) -> PreparedProb
     return _replace_targets(source, np.where(is_group, true, rows.targets)) if is_group.any() else source
 
 
-def _find_groups(problem: Problem, targets: np.ndarray, subsets: Iterable[np.ndarray]) -> np.ndarray:
-    """The wild rows that are most of a subset of rows, or that are several and hold its quantile."""
+def _find_groups(
+    problem: Problem, targets: np.ndarray, subsets: Iterable[np.ndarray], n_stray: int = STRAY_ROWS
+) -> np.ndarray:
+    """The wild rows that are most of a subset of rows, or are more than `n_stray` and hold its quantile."""
     weights, is_wild, level = problem.all_rows.weights, _is_wild(problem), problem.loss.quantile
     is_high = targets[0] > weighted_quantiles(targets[0], weights, 0.5)
     tails = [] if level is None else [(is_high, 1 - level), (~is_high, level)]
@@ -59,16 +61,21 @@ def _find_groups(problem: Problem, targets: np.ndarray, subsets: Iterable[np.nda
         if weights @ members > total / 2:
             is_group |= members
         for is_on_side, share in tails:
-            if weights @ (members & is_on_side) > max(share * total, STRAY_ROWS):
-                is_group |= members & is_on_side
+            tail = members & is_on_side
+            if weights @ tail > share * total and problem.all_rows.sizes @ tail > n_stray:
+                is_group |= tail
     return is_group
 
 
 def warn_of_capping(source: PreparedProblem, card: Scorecard) -> None:
-    """Warn if the card was fitted to capped targets. Under a quantile loss, that changes no best value."""
-    problem = uncap_groups(source, [term for term in card.terms if not is_idle(term, card)]).problem
-    wild = problem.data.y[problem.all_rows.origins[_find_capped(problem)]]
-    if len(wild) and problem.loss.quantile is None:
+    """Warn if the card was fitted to capped targets. Under a quantile loss, only if that moved a quantile."""
+    terms = [term for term in card.terms if not is_idle(term, card)]
+    problem = uncap_groups(source, terms).problem
+    is_capped = _find_capped(problem)
+    if is_capped.any() and problem.loss.quantile is not None:
+        subsets = [np.ones_like(is_capped), *(term.values(source.X) != 0 for term in terms)]
+        is_capped &= _find_groups(problem, _true_targets(problem), subsets, 0)
+    if len(wild := problem.data.y[problem.all_rows.origins[is_capped]]):
         is_loaded = problem.loss.is_of_means
         fate = "spreads their excess over all rows to keep the mean" if is_loaded else "ignores their excess"
         warnings.warn(
