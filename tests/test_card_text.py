@@ -67,6 +67,11 @@ def test_a_reader_of_the_card_gets_the_prediction(kind, seed):
     assert odds / odds.sum(axis=1, keepdims=True) == pytest.approx(model.predict_proba(ROWS))
 
 
+@pytest.mark.parametrize(("kind", "subject"), [("identity", "points allow"), ("log", "factor allows")])
+def test_the_notes_say_factor_where_the_card_multiplies(kind, subject):
+    assert f"A line's {subject} for" in gpdt.export_text(counted(any_card(kind, 0), applicants()))
+
+
 def test_a_card_in_full():
     model = card_of(TERMS, (-62.0,))
     assert gpdt.export_text(model) == (
