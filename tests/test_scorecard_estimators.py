@@ -240,6 +240,7 @@ def test_a_quantile_covers_its_share_of_each_group(fitness):
     )
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_wild_value_moves_no_median():
     X = np.random.default_rng(0).random((400, 2))
     y = np.where(X[:, 0] > 0.5, 200, 100) + np.random.default_rng(1).normal(size=400)
@@ -259,9 +260,12 @@ def test_a_wild_value_earns_no_term_and_the_intercept_keeps_the_mean(fitness, te
     low, high = model.predict([[0.2, 0.5, 0.5], [0.8, 0.5, 0.5]])
     step = (high - low) / 100 if fitness == "squared_error" else high / low / 2
     assert model.get_n_terms() == 1 and step == pytest.approx(1, rel=0.05)
-    for each in (model, model.with_terms(0), model.with_term("x1 > 0.5", X, y)):
+    with pytest.warns(UserWarning, match="wild values, such as 999,999"):
+        added = model.with_term("x1 > 0.5", X, y)
+    for each in (model, model.with_terms(0), added):
         assert each.predict(X).mean() == pytest.approx(y.mean(), rel=0.01)
-    assert model.recounted(X, y).scorecard_.terms == model.scorecard_.terms
+    with pytest.warns(UserWarning, match="wild values, such as 999,999"):
+        assert model.recounted(X, y).scorecard_.terms == model.scorecard_.terms
     y[7] = 100
     assert model.recounted(X, y).predict(X).mean() == pytest.approx(y.mean(), rel=0.01)
 
@@ -329,29 +333,76 @@ def test_only_wild_values_on_the_side_of_a_quantile_escape_the_cap(wild, is_capp
     assert np.count_nonzero(capped.targets != source.problem.all_rows.targets) == 7 * is_capped
 
 
-def test_a_quantile_of_one_term_may_be_one_of_the_wild_values():
-    X = pd.DataFrame({"a": (rng := np.random.default_rng(0)).random(5000), "risky": np.arange(5000) < 60})
-    y = np.where(X["a"] > 0.5, 200, 100) + rng.normal(0, 5, 5000)
+def risks(n_rows, n_risky):
+    X = pd.DataFrame({"a": (rng := np.random.default_rng(0)).random(n_rows)})
+    return X.assign(risky=X.index < n_risky), np.where(X["a"] > 0.5, 200, 100) + rng.normal(0, 5, n_rows)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("term", ["risky is True", "risky is False"])
+def test_a_quantile_of_one_term_may_be_one_of_the_wild_values(term):
+    X, y = risks(5000, 60)
     y[:10] = 20_000
-    model = ScorecardRegressor(fitness="quantile:0.9", first_terms=["risky is True"], random_state=0)
+    model = ScorecardRegressor(fitness="quantile:0.9", first_terms=[term], random_state=0)
     assert model.fit(X, y).predict(X[:60]).mean() == pytest.approx(20_000, rel=0.05)
 
 
+def test_a_quantile_that_wild_values_hold_only_just_is_warned_of():
+    X, y = risks(1000, 60)
+    y[:7] = 20_000
+    with pytest.warns(UserWarning, match="20,000.* ignores their excess"):
+        ScorecardRegressor(fitness="quantile:0.9", first_terms=["risky is True"], **QUICK).fit(X, y)
+
+
 def test_one_wild_value_sets_no_quantile_of_a_term():
-    X = pd.DataFrame({"a": (rng := np.random.default_rng(0)).random(1000), "risky": np.arange(1000) < 30})
-    y = np.where(X["a"] > 0.5, 200, 100) + rng.normal(0, 5, 1000)
+    X, y = risks(1000, 30)
     y[0] = 999_999
     model = ScorecardRegressor(fitness="quantile:0.99", first_terms=["risky is True"], **QUICK)
     with pytest.warns(UserWarning, match="999,999.* ignores their excess"):
         model.fit(X, y)
-    assert model.predict(X).max() < 300 and model.recounted(X, y).predict(X).max() < 300
+    with pytest.warns(UserWarning, match="999,999.* ignores their excess"):
+        recounted = model.recounted(X, y)
+    assert model.predict(X).max() < 300 and recounted.predict(X).max() < 300
 
 
-def test_wild_values_count_toward_a_quantile_as_rows_where_they_are_of_one_person():
-    X = pd.DataFrame(
-        {"a": np.sort((rng := np.random.default_rng(0)).random(1000)), "risky": np.arange(1000) < 30}
-    )
-    y = np.where(X["a"] > 0.5, 200, 100) + rng.normal(0, 5, 1000)
+def test_targets_that_tie_do_not_lift_the_cap():
+    X, _ = risks(1000, 30)
+    y = np.where(X["a"] > 0.5, 200.0, 100.0) + np.random.default_rng(5).integers(0, 2, 1000)
+    y[0] = 999_999
+    model = ScorecardRegressor(fitness="quantile:0.99", first_terms=["risky is True"], **QUICK)
+    with pytest.warns(UserWarning, match="999,999"):
+        assert model.fit(X, y).predict(X).max() < 210
+
+
+def test_a_few_wild_values_set_no_quantile_of_all_rows_and_are_warned_of():
+    _, y = risks(1000, 0)
+    y[:3] = 20_000
+    model = ScorecardRegressor(fitness="quantile:0.999", **QUICK)
+    with pytest.warns(UserWarning, match="20,000.* ignores their excess"):
+        model.fit(np.zeros((1000, 1)), y)
+
+
+@pytest.mark.filterwarnings("ignore:The target has wild values")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sample_makes_no_group_of_a_few_wild_values(seed):
+    X, y = risks(4000, 60)
+    y[:4] = 999_999
+    model = ScorecardRegressor(fitness="quantile:0.99", first_terms=["risky is True"], max_samples=1000)
+    assert model.set_params(**QUICK | {"random_state": seed}).fit(X, y).predict(X).max() < 300
+
+
+def test_a_wild_value_counts_as_often_as_its_weight_says():
+    X, y = risks(1000, 25)
+    y[:2] = 20_000
+    model = ScorecardRegressor(fitness="quantile:0.9", first_terms=["risky is True"], **QUICK)
+    model.fit(X, y, sample_weight=np.where(X.index < 2, 3, 1))
+    assert model.predict(X[:25]).mean() == pytest.approx(20_000, rel=0.05)
+
+
+def test_wild_values_of_one_person_count_as_several_rows():
+    X, y = risks(1000, 30)
+    order = X["a"].argsort()  # so that a person's rows are alike, and weigh less in the loss
+    X["a"], y = X["a"].to_numpy()[order], y[order]
     y[:6] = 20_000
     model = ScorecardRegressor(fitness="quantile:0.9", first_terms=["risky is True"], **QUICK)
     model.fit(X, y, groups=np.arange(1000) // 10)
@@ -372,7 +423,8 @@ def test_a_card_can_be_recounted_on_wild_values_in_smaller_units():
     y = np.where(X[:, 0] > 0.5, 200, 100) + rng.normal(0, 5, 400)
     model = ScorecardRegressor(**QUICK).fit(X, y)
     y[:3] = 20_000
-    low, high = model.recounted(X, y / 1000).predict([[0.2, 0.5, 0.5], [0.8, 0.5, 0.5]])
+    with pytest.warns(UserWarning, match="wild values"):
+        low, high = model.recounted(X, y / 1000).predict([[0.2, 0.5, 0.5], [0.8, 0.5, 0.5]])
     assert high - low == pytest.approx(0.1, rel=0.05)
 
 

@@ -21,7 +21,7 @@ from gpdt.optimize.derived import Primitive
 from gpdt.problem.constraints import Constraints, column_directions, feature_directions
 from gpdt.problem.encoding import Encoder
 from gpdt.problem.training import Training
-from gpdt.scorecards.capping import warn_of_capping
+from gpdt.scorecards.capping import describe_capping
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.pilot import prepare_card
 from gpdt.scorecards.prepared import Requirements
@@ -109,7 +109,8 @@ class ScorecardEstimator(EditableCard):
             except KeyboardInterrupt:
                 self.stopped_by_ = "interrupt"
                 self._keep(HookReport(result.tree), toolbox, extended, result)
-        warn_of_capping(toolbox.prepared.real_source, self.scorecard_)
+        for reason in describe_capping(toolbox.prepared.real_source, self.scorecard_):
+            warnings.warn(reason, stacklevel=2)
 
     def _make_toolbox(self, training: Training, seed: int) -> tuple[CardToolbox, Training]:
         """The configured toolbox, and all the rows with any derived features."""
@@ -160,7 +161,7 @@ class ScorecardEstimator(EditableCard):
         draft = moves.admit(products, whole.problem)
         card = present(draft, whole)
         if training.data.outcome.is_relative:  # the search had the pilot's baseline hazard, not this card's
-            card = self._estimate_points(card, card.terms, training)
+            card, _ = self._estimate_points(card, card.terms, training)
         self._hold(self._make_entry(card, tally))
         draft = draft if whole is prepared else moves.admit(products, prepared.problem)
         smaller = moves.find_smaller(draft, np.random.default_rng(run._seed if run else 0), is_hurried)

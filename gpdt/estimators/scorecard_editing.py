@@ -16,7 +16,7 @@ from gpdt.estimators.guided import GuidedEstimator
 from gpdt.optimize.penalties import Noise
 from gpdt.problem.encoding import Encoder
 from gpdt.problem.training import Training
-from gpdt.scorecards.capping import cap_wild_targets, predict_constant, remove_loading
+from gpdt.scorecards.capping import cap_wild_targets, describe_capping, predict_constant, remove_loading
 from gpdt.scorecards.editing import estimate_points
 from gpdt.scorecards.monotonic import find_inequalities
 from gpdt.scorecards.prepared import band_scores, calibrate, measure_noise
@@ -204,7 +204,10 @@ class EditableCard(GuidedEstimator):
         }
         return self._complete(entry, card, tally.rows)
 
-    def _estimate_points(self, card: Scorecard, terms: Sequence[Term], training: Training) -> Scorecard:
+    def _estimate_points(
+        self, card: Scorecard, terms: Sequence[Term], training: Training
+    ) -> tuple[Scorecard, list[str]]:
+        """The card of these terms, and any warning of wild targets."""
         source = self._prepare_edit(training, lambda X: band_scores(card.totals(X)[:, 0]))
         predictions = source.problem.targets.units.to_standard(card.outputs(source.X).T)
         predictions = remove_loading(source.problem, predictions)
@@ -213,16 +216,17 @@ class EditableCard(GuidedEstimator):
             noise, predictions = Noise.of(source.problem), predict_constant(source.problem)
         source = cap_wild_targets(source, predictions, noise.dispersion)
         directions = self._constraints(training).monotonic
-        return estimate_points(card, terms, calibrate(source, terms, noise, card.scale), directions)
+        card = estimate_points(card, terms, calibrate(source, terms, noise, card.scale), directions)
+        return card, describe_capping(source, card)
 
     def _edit(self, terms: Sequence[Term], training: Training) -> Self:
         old, directions = self.scorecard_, self._constraints(training).monotonic
         with single_threaded():
-            card = self._estimate_points(old, terms, training)
+            card, reasons = self._estimate_points(old, terms, training)
         model = self._copy_fitted()
         model.encoder_, model.smaller_cards_, model.steps_ = training.encoder, [], []
         model._hold(model._make_entry(card, Tally(training.real, training.encoder)))
-        for reason in model._describe_faults(old, directions):
+        for reason in reasons + model._describe_faults(old, directions):
             warnings.warn(reason, stacklevel=3)
         return model
 

@@ -4,8 +4,7 @@ Otherwise a card would fill with terms that overlap on one such row and cancel o
 Predictions are of shape (1, rows), for a problem's `all_rows`.
 """
 
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -39,51 +38,70 @@ def cap_wild_targets(source: PreparedProblem, predictions: np.ndarray, dispersio
 
 
 def uncap_groups(source: PreparedProblem, terms: Sequence[Term]) -> PreparedProblem:
-    """A source of real rows, with their true targets where wild rows are a group that a term names."""
+    """A source of real rows, with their true targets where wild rows are a group that a term sets apart."""
     problem, rows = source.problem, source.problem.all_rows
     if not _find_capped(problem).any():
         return source
     true = _true_targets(problem)
-    is_group = _find_groups(problem, true, (term.values(source.X) != 0 for term in terms))
+    is_group = _find_groups(problem, true, _list_subsets(terms, source.X))
     return _replace_targets(source, np.where(is_group, true, rows.targets)) if is_group.any() else source
 
 
-def _find_groups(
-    problem: Problem, targets: np.ndarray, subsets: Iterable[np.ndarray], n_stray: int = STRAY_ROWS
-) -> np.ndarray:
-    """The wild rows that are most of a subset of rows, or are more than `n_stray` and hold its quantile."""
-    weights, is_wild, level = problem.all_rows.weights, _is_wild(problem), problem.loss.quantile
-    is_high = targets[0] > weighted_quantiles(targets[0], weights, 0.5)
-    tails = [] if level is None else [(is_high, 1 - level), (~is_high, level)]
-    is_group = np.zeros(len(weights), bool)
+def describe_capping(source: PreparedProblem, card: Scorecard) -> list[str]:
+    """A warning, if the card follows capped targets. Under a quantile loss, only if it misses a quantile."""
+    problem, terms = source.problem, [term for term in card.terms if not is_idle(term, card)]
+    if not (is_capped := _find_capped(problem)).any():
+        return []
+    if problem.loss.quantile is None:
+        is_ignored = _find_capped(uncap_groups(source, terms).problem)
+    else:
+        true, capped = _true_targets(problem), problem.all_rows.targets
+        predictions = problem.targets.units.to_standard(card.outputs(source.X).T)
+        is_missed = is_capped & (np.abs(true - predictions) > np.abs(capped - predictions))[0]
+        subsets = [np.ones_like(is_capped), *_list_subsets(terms, source.X)]
+        is_ignored = _find_tails(problem, true, is_missed, subsets, n_stray=0)
+    if not len(wild := problem.data.y[problem.all_rows.origins[is_ignored]]):
+        return []
+    is_loaded = problem.loss.is_of_means
+    fate = "spreads their excess over all rows to keep the mean" if is_loaded else "ignores their excess"
+    return [
+        f"The target has wild values, such as {wild[np.abs(wild).argmax()]:,.10g}. They earn no term, and"
+        f" the card {fate}. Correct them if they are errors, or give them a term of their own if they are"
+        " a group."
+    ]
+
+
+def _list_subsets(terms: Sequence[Term], X: np.ndarray) -> list[np.ndarray]:
+    """The rows that get points from each term, and those that a plain condition leaves out."""
+    subsets = [term.values(X) != 0 for term in terms]
+    return subsets + [~subset for term, subset in zip(terms, subsets, strict=True) if not term.slope]
+
+
+def _find_groups(problem: Problem, targets: np.ndarray, subsets: Sequence[np.ndarray]) -> np.ndarray:
+    """The wild rows that are most of a subset of rows, or are too many to be errors and hold its quantile."""
+    weights, is_wild = problem.all_rows.weights, _is_wild(problem)
+    is_group = _find_tails(problem, targets, is_wild, subsets, STRAY_ROWS)
     for subset in subsets:
-        members, total = subset & is_wild, weights @ subset
-        if weights @ members > total / 2:
-            is_group |= members
-        for is_on_side, share in tails:
-            tail = members & is_on_side
-            if weights @ tail > share * total and problem.all_rows.sizes @ tail > n_stray:
-                is_group |= tail
+        if weights @ (subset & is_wild) > weights @ subset / 2:
+            is_group |= subset & is_wild
     return is_group
 
 
-def warn_of_capping(source: PreparedProblem, card: Scorecard) -> None:
-    """Warn if the card was fitted to capped targets. Under a quantile loss, only if that moved a quantile."""
-    terms = [term for term in card.terms if not is_idle(term, card)]
-    problem = uncap_groups(source, terms).problem
-    is_capped = _find_capped(problem)
-    if is_capped.any() and problem.loss.quantile is not None:
-        subsets = [np.ones_like(is_capped), *(term.values(source.X) != 0 for term in terms)]
-        is_capped &= _find_groups(problem, _true_targets(problem), subsets, 0)
-    if len(wild := problem.data.y[problem.all_rows.origins[is_capped]]):
-        is_loaded = problem.loss.is_of_means
-        fate = "spreads their excess over all rows to keep the mean" if is_loaded else "ignores their excess"
-        warnings.warn(
-            f"The target has wild values, such as {wild[np.abs(wild).argmax()]:,.10g}. They earn no term, and"
-            f" the card {fate}. Correct them if they are errors, or give them a term of your own if they are"
-            " a group.",
-            stacklevel=3,
-        )
+def _find_tails(
+    problem: Problem, targets: np.ndarray, is_far: np.ndarray, subsets: Sequence[np.ndarray], n_stray: int
+) -> np.ndarray:
+    """Those of the far rows that hold a subset's quantile, if there are more than `n_stray` on its side."""
+    weights, is_tail = problem.all_rows.weights, np.zeros_like(is_far)
+    if (level := problem.loss.quantile) is None:
+        return is_tail
+    is_high = targets[0] > weighted_quantiles(targets[0], weights, 0.5)
+    for subset in subsets:
+        for is_on_side, share in ((is_high, 1 - level), (~is_high, level)):
+            tail = subset & is_far & is_on_side
+            n_rows = problem.data.weights[problem.all_rows.origins[tail]].sum()
+            if weights @ tail > share * (weights @ subset) and n_rows > n_stray:
+                is_tail |= tail
+    return is_tail
 
 
 def find_loaded_units(problem: Problem) -> TargetUnits:

@@ -42,7 +42,8 @@ class NumericLoss(Loss):
         errors = np.abs(targets - predictions)[0]
         if not (is_off := errors > 1e-6).any():
             return 0.0
-        step = float(weighted_quantiles(errors[is_off], weights[is_off], 0.25))
+        tenth, quarter = weighted_quantiles(errors[is_off], weights[is_off], np.array([0.1, 0.25]))
+        step = float(max(quarter, 1.5 * tenth))  # errors that tie at the step would show no curvature
         below, here, above = self._losses_around(targets, predictions, step)
         curvature = np.abs(below - 2 * here + above) @ weights / (2 * step**2)
         below, _, above = self._losses_around(targets, predictions, step / 100)
