@@ -347,6 +347,16 @@ def test_a_quantile_of_one_term_may_be_one_of_the_wild_values(term):
     assert model.fit(X, y).predict(X[:60]).mean() == pytest.approx(20_000, rel=0.05)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("fitness", ["absolute_error", "quantile:0.1", "quantile:0.9"])
+def test_edits_do_not_warn_of_a_group_that_the_card_follows(fitness):
+    X, y = risks(5000, 10)
+    y[:10] = np.random.default_rng(1).normal(20_000, 2000, 10)
+    model = ScorecardRegressor(fitness=fitness, first_terms=["risky is True"], **QUICK).fit(X, y)
+    for each in (model.recounted(X, y), model.with_term("a > 0.8", X, y)):
+        assert each.predict(X[:10]).mean() == pytest.approx(20_000, rel=0.2)
+
+
 def test_a_quantile_that_wild_values_hold_only_just_is_warned_of():
     X, y = risks(1000, 60)
     y[:7] = 20_000

@@ -55,9 +55,11 @@ def describe_capping(source: PreparedProblem, card: Scorecard) -> list[str]:
     if problem.loss.quantile is None:
         is_ignored = _find_capped(uncap_groups(source, terms).problem)
     else:
-        true, capped = _true_targets(problem), problem.all_rows.targets
+        true = _true_targets(problem)
+        median = weighted_quantiles(true[0], problem.all_rows.weights, 0.5)
         predictions = problem.targets.units.to_standard(card.outputs(source.X).T)
-        is_missed = is_capped & (np.abs(true - predictions) > np.abs(capped - predictions))[0]
+        # A prediction misses a wild value if it stays nearer to the ordinary ones.
+        is_missed = is_capped & (np.abs(true - predictions) > np.abs(median - predictions))[0]
         subsets = [np.ones_like(is_capped), *_list_subsets(terms, source.X)]
         is_ignored = _find_tails(problem, true, is_missed, subsets, n_stray=0)
     if not len(wild := problem.data.y[problem.all_rows.origins[is_ignored]]):
@@ -90,7 +92,10 @@ def _find_groups(problem: Problem, targets: np.ndarray, subsets: Sequence[np.nda
 def _find_tails(
     problem: Problem, targets: np.ndarray, is_far: np.ndarray, subsets: Sequence[np.ndarray], n_stray: int
 ) -> np.ndarray:
-    """Those of the far rows that hold a subset's quantile, if there are more than `n_stray` on its side."""
+    """Those of the far rows that hold a subset's quantile, if there are more than `n_stray` on its side.
+
+    Their share is by the loss's weights, and their number by the user's.
+    """
     weights, is_tail = problem.all_rows.weights, np.zeros_like(is_far)
     if (level := problem.loss.quantile) is None:
         return is_tail
