@@ -44,11 +44,18 @@ class Tweedie(Loss):
     def losses(self, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         y, means = targets[0], predictions[..., 0, :]
         # Twice the integral of (y - t) / t^power, from the mean to y.
-        at_y = np.maximum(y, 1e-30)
         losses = y * (-2 * _integral(means, 1 - self.power))
         losses += 2 * _integral(means, 2 - self.power)
-        losses += 2 * (y * _integral(at_y, 1 - self.power) - _integral(at_y * (y > 0), 2 - self.power))
+        losses += 2 * self._integrate_to_targets(y)
         return losses
+
+    def _integrate_to_targets(self, y: np.ndarray) -> np.ndarray:
+        """The part of the integral from 1 to y. The zeros, often most of the rows, share one value."""
+        rows = np.nonzero(y > 0)
+        at_y = np.maximum(y[rows], 1e-30)
+        integrals = np.full(y.shape, -_integral(np.zeros(1, at_y.dtype), 2 - self.power))
+        integrals[rows] = y[rows] * _integral(at_y, 1 - self.power) - _integral(at_y, 2 - self.power)
+        return integrals
 
     def derivatives(self, targets: np.ndarray, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The curvature is the expected one, as in Fisher's scoring."""
@@ -114,7 +121,7 @@ class Poisson(Tweedie):
 
 def _integral(numbers: np.ndarray, exponent: float) -> np.ndarray:
     """Of t^(exponent - 1), from 1 to each number: the transformation of Box and Cox."""
-    if exponent == 0:
-        return np.log(numbers)
     with np.errstate(divide="ignore"):
+        if exponent == 0:
+            return np.log(numbers)
         return numbers - 1 if exponent == 1 else np.expm1(exponent * np.log(numbers)) / exponent
