@@ -50,7 +50,7 @@ class Tweedie(Loss):
         return losses
 
     def _integrate_to_targets(self, y: np.ndarray) -> np.ndarray:
-        """The part of the integral from 1 to y. The zeros, often most of the rows, share one value."""
+        """The integral of (y - t) / t^power from 1 to y. The zeros, often most rows, share one value."""
         rows = np.nonzero(y > 0)
         at_y = np.maximum(y[rows], 1e-30)
         integrals = np.full(y.shape, -_integral(np.zeros(1, at_y.dtype), 2 - self.power))
