@@ -421,10 +421,9 @@ def test_wild_values_of_one_person_count_as_several_rows():
 
 @pytest.mark.parametrize("n_gains", [4, 5])
 def test_a_group_of_wild_gains_and_losses_keeps_its_mean(n_gains):
-    X = pd.DataFrame({"a": (rng := np.random.default_rng(0)).random(1000), "big": np.arange(1000) < 8})
-    y = np.where(X["a"] > 0.5, 200, 100) + rng.normal(0, 5, 1000)
+    X, y = risks(1000, 8)
     y[:8] = np.where(np.arange(8) < n_gains, 30_000, -10_000)
-    model = ScorecardRegressor(first_terms=["big is True"], **QUICK).fit(X, y)
+    model = ScorecardRegressor(first_terms=["risky is True"], **QUICK).fit(X, y)
     assert model.predict(X[:8]).mean() == pytest.approx(y[:8].mean(), rel=0.02)
 
 

@@ -49,9 +49,10 @@ def uncap_groups(source: PreparedProblem, terms: Sequence[Term]) -> PreparedProb
 
 def describe_capping(source: PreparedProblem, card: Scorecard) -> list[str]:
     """A warning, if the card follows capped targets. Under a quantile loss, only if it misses a quantile."""
-    problem, terms = source.problem, [term for term in card.terms if not is_idle(term, card)]
+    problem = source.problem
     if not (is_capped := _find_capped(problem)).any():
         return []
+    terms = [term for term in card.terms if not is_idle(term, card)]
     if problem.loss.quantile is None:
         is_ignored = _find_capped(uncap_groups(source, terms).problem)
     else:
